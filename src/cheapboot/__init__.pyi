@@ -1,0 +1,16 @@
+from .bagging.algorithm_1 import bagging_interval as bagging_interval
+from .bagging.cheap import cheap_bootstrap as cheap_bootstrap
+from .bounds.calls import optimal_value_bound as optimal_value_bound
+from .bounds.calls import optimality_gap as optimality_gap
+from .bounds.certificate import Certificate as Certificate
+from .bounds.certificate import certify as certify
+from .bounds.plot import plot_bound_against_k as plot_bound_against_k
+from .common.interval import Interval as Interval
+from .common.seam import SolveError as SolveError
+from .solving.program import StochasticProgram as StochasticProgram
+from .stability.centering import centered_bootstrap as centered_bootstrap
+from .stability.correction import corrected_interval as corrected_interval
+from .stability.distance import smooth_distance as smooth_distance
+from .stability.kernel.test import kernel_test as kernel_test
+from .stability.rates import stability_rates as stability_rates
+from .stability.stacking import stacked_risk as stacked_risk

@@ -1,0 +1,1 @@
+"""Roy Chowdhury and Lam: the cheap bootstrap, alone and around bagging."""

@@ -1,0 +1,1 @@
+"""Bounds on the optimal value and the optimality gap: our default, and its rivals."""

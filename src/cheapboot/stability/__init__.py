@@ -1,0 +1,1 @@
+"""Austern and Syrgkanis: the bootstrap via stability, and its two applications."""
