@@ -1,0 +1,74 @@
+"""Algorithm 1 of Roy Chowdhury and Lam: the cheap bootstrap around a bagged estimator."""
+
+from collections.abc import Callable
+from math import ceil
+from typing import Any
+
+from ..common.inputs import Seed, check_choice, check_count, check_level
+from ..common.interval import ALTERNATIVES, Interval
+from ..common.seam import Program
+from ..common.statistic import Statistic
+from .bags import Bags, Estimator
+from .cheap import cheap_interval
+
+
+def bagging_interval(
+    data: Any,
+    estimator: Program | Callable[..., Any],
+    *,
+    subsample_size: int | None = None,
+    n_bags: int | None = None,
+    n_resamples: int = 10,
+    replace: bool = False,
+    confidence_level: float = 0.95,
+    alternative: str = "two-sided",
+    vectorized: bool = False,
+    rng: Seed = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Interval:
+    """A confidence interval for W_k, the mean of `estimator` over samples of k rows.
+
+    `estimator` is a `StochasticProgram`, whose value on a bag is the bag's optimum, or a function
+    of a bag's rows that returns a number or an array (with `vectorized`, as in SciPy). For a
+    program, W_k is not the optimal value Z*: use `optimal_value_bound` for that.
+
+    `subsample_size` is k, by default n / 20; coverage falls short when n / k is below about 10.
+    `n_bags` is D, by default 10 n / k: fewer bags than the paper's D ≫ n only widen the interval.
+    `n_resamples` is B ≥ 1, and the estimator is evaluated D (B + 1) times. Bags are drawn with
+    replacement if `replace` (the V-statistic), and otherwise without (U). `alternative` is as in
+    ``scipy.stats.bootstrap``.
+    """
+    check_level(confidence_level)
+    check_choice(alternative, "alternative", ALTERNATIVES)
+    check_count(n_resamples, "n_resamples")
+    bound: Estimator
+    if isinstance(estimator, Program):
+        bound, subject = estimator.bind(data), "optimum"
+        side = "above" if estimator.maximize else "below"
+        caveat = f"W_k is at or {side} the true optimal value Z*, so this is no interval for Z*."
+    else:
+        bound, subject, caveat = Statistic(estimator, data, vectorized=vectorized), "estimate", ""
+    n = bound.n_rows
+    if n < 2:
+        raise ValueError("data has 1 row, but at least 2 are needed")
+    k = max(1, n // 20) if subsample_size is None else check_count(subsample_size, "subsample_size")
+    n_bags = ceil(10 * n / k) if n_bags is None else n_bags
+    bags = Bags(n, k, n_bags, n_resamples=n_resamples, replace=replace, rng=rng)
+    means = bags.sample_means(bound, n_jobs=n_jobs, progress=progress, label="bags")
+    return cheap_interval(
+        means[0],
+        means[1:],
+        alternative,
+        confidence_level=confidence_level,
+        target=f"W_k, the expected {subject} from k = {k} rows,",
+        caveat=caveat,
+        method=f"Algorithm 1, bags drawn {'with' if replace else 'without'} replacement",
+        settings={
+            "n": n,
+            "subsample_size": k,
+            "n_bags": n_bags,
+            "n_resamples": n_resamples,
+            "solves": len(bags.all),
+        },
+    )
