@@ -1,0 +1,230 @@
+import itertools
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import optimize, special, stats
+from sklearn.metrics import log_loss, mean_squared_error
+
+from cheapboot import stacked_risk
+from cheapboot.experiments.checks import agrees, at_least, rate_error
+from cheapboot.stability import stacking
+from paper.studies import stacking_coverage
+
+quick = settings(derandomize=True, deadline=None, max_examples=20)
+
+
+def regression(n=40, p=3, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.normal(size=n)
+    return y, y[:, None] + rng.normal(size=(n, p))
+
+
+def classification(n=40, p=3, classes=4):
+    rng = np.random.default_rng(1)
+    return np.arange(n) % classes, rng.dirichlet(np.ones(classes), size=(n, p))
+
+
+def numbers(result):
+    return [result.low, result.high, result.estimate, result.beta, *result.weights]
+
+
+def same(a, b):
+    return numbers(a) == pytest.approx(numbers(b))
+
+
+def literal_ends(losses):
+    """The t interval's low end, and the score equation's upper root found numerically."""
+    n, mean, error = len(losses), losses.mean(), stats.sem(losses)
+    t, third = stats.t.ppf(0.975, n - 1), max(stats.moment(losses, 3), 0)
+    slope = stacking.SKEWNESS_INFLATION * third / losses.var(ddof=1) / n
+    rise = optimize.brentq(lambda d: d**2 - t**2 * (error**2 + slope * d), 0, 1e3)
+    return mean - t * error, mean + rise
+
+
+@quick
+@given(st.integers(3, 30), st.integers(1, 6), st.floats(0, 50), st.integers(0, 99))
+def test_the_default_is_a_literal_leave_one_out(n, p, beta, seed):
+    y, predictions = regression(n, p, seed)
+    losses = (y[:, None] - predictions) ** 2
+    weights = special.softmax(-beta * losses.mean(axis=0))
+    without = [special.softmax(-beta * np.delete(losses, i, 0).mean(axis=0)) for i in range(n)]
+    left_out = (y - np.sum(without * predictions, axis=1)) ** 2
+    lows, highs = zip(*map(literal_ends, [(y - predictions @ weights) ** 2, left_out]), strict=True)
+    result = stacked_risk(y, predictions, beta=beta)
+    expected = [max(min(lows), 0), max(highs), left_out.mean(), beta, *weights]
+    assert numbers(result) == pytest.approx(expected)
+    assert result.standard_error == pytest.approx(stats.sem(left_out))
+
+
+def test_blocks_do_not_matter(monkeypatch):
+    whole = stacked_risk(*regression())
+    monkeypatch.setattr(stacking, "BLOCK_ENTRIES", 21)
+    assert same(whole, stacked_risk(*regression()))
+
+
+def test_the_papers_interval_matches_enumeration():
+    y, predictions = regression(n=4)
+    result = stacked_risk(y, predictions, beta=1, method="paper", n_resamples=20_000, rng=0)
+    losses = (y - predictions @ result.weights) ** 2
+    means = np.array([np.mean(rows) for rows in itertools.product(losses, repeat=4)])
+    assert result.estimate == pytest.approx(losses.mean())
+    assert (result.low + result.high) / 2 == pytest.approx(losses.mean())
+    distances, margin = np.abs(means - losses.mean()), result.high - result.estimate
+    error = rate_error(0.95, 20_000)
+    assert at_least(np.mean(distances <= margin + 1e-9), 0.95, error)
+    assert at_least(0.95, np.mean(distances < margin - 1e-9), error)
+    assert agrees(result.replicates.mean(), losses.mean(), stats.sem(result.replicates))
+    assert same(
+        result, stacked_risk(y, predictions, beta=1, method="paper", n_resamples=20_000, rng=0)
+    )
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1e6), (1e60, 0)])
+def test_units_do_not_matter(scale, shift):
+    y, predictions = regression()
+    plain, moved = (
+        stacked_risk(a * y + b, a * predictions + b) for a, b in [(1, 0), (scale, shift)]
+    )
+    assert moved.weights == pytest.approx(plain.weights)
+    assert np.divide([moved.low, moved.high], scale**2) == pytest.approx([plain.low, plain.high])
+
+
+def test_a_wild_model_changes_nothing():
+    y, predictions = regression()
+    tame, wild = stacked_risk(y, predictions), stacked_risk(y, np.c_[predictions, y + 1e8])
+    assert numbers(wild) == pytest.approx([*numbers(tame), 0])
+
+
+@pytest.mark.parametrize("n", [3, 40])
+def test_every_container_gives_the_same_result(n):
+    y, predictions = regression(n)
+    frame = pd.DataFrame(predictions, columns=list("abc"), index=[7] * n)
+    columns = list(predictions.T)
+    for held in frame, predictions.tolist(), columns, dict(frame), [c[:, None] for c in columns]:
+        for outcomes in y.tolist(), y[:, None], pd.Series(y), pd.DataFrame(y):
+            assert same(stacked_risk(outcomes, held), stacked_risk(y, predictions))
+    assert stacked_risk(y, frame).models == stacked_risk(y, dict(frame)).models == list("abc")
+    assert same(stacked_risk(y, columns[0]), stacked_risk(y, predictions[:, :1]))
+
+
+def test_several_outputs_are_averaged_as_in_scikit_learn():
+    y, *models = np.random.default_rng(0).normal(size=(4, 30, 2))
+    result = stacked_risk(y, models)
+    assert result.risks == pytest.approx([mean_squared_error(y, model) for model in models])
+    assert same(result, stacked_risk(y, np.stack(models, axis=1)))
+
+
+def test_log_loss_is_scikit_learns():
+    y, probabilities = classification()
+    probabilities[0, 0] = [0, 1, 0, 0]  # certain, and wrong
+    result = stacked_risk(y, probabilities, loss="log", method="paper")
+    models = list(probabilities.swapaxes(0, 1))
+    assert result.risks == pytest.approx([log_loss(y, model) for model in models])
+    assert result.estimate == pytest.approx(log_loss(y, np.tensordot(result.weights, models, 1)))
+
+
+def test_binary_labels_and_probabilities_in_every_form():
+    y, both = classification(classes=2)
+    clean, words = stacked_risk(y, both, loss="log"), np.array(["no", "yes"])[y]
+    for labels in y == 1, 2.0 * y - 1, y + 1, words, pd.Series(words, dtype="category"), y[:, None]:
+        for held in both[:, :, 1], pd.DataFrame(both[:, :, 1]), list(both.swapaxes(0, 1)):
+            assert same(stacked_risk(labels, held, loss="log"), clean)
+    assert same(stacked_risk(words, both[:, :, 0], loss="log", labels=["yes", "no"]), clean)
+
+
+def test_a_class_may_be_absent():
+    y, probabilities = classification()
+    y[y == 1] = 0
+    result = stacked_risk(y, probabilities, loss="log")
+    assert result.risks[0] == pytest.approx(log_loss(y, probabilities[:, 0], labels=range(4)))
+    assert same(result, stacked_risk(y + 1, probabilities, loss="log", labels=np.arange(1, 5)))
+    with pytest.raises(ValueError, match=r"pass labels=model\.classes_"):
+        stacked_risk(y + 1, probabilities, loss="log")
+
+
+def test_rows_with_no_mistake_leave_room_for_one():
+    # One label in a hundred is 1, and these rows hold none.
+    result = stacked_risk(np.zeros(100), np.full(100, 0.01), loss="log")
+    assert result.low < stats.entropy([0.01, 0.99]) < result.high
+
+
+def test_a_users_loss_may_work_in_place_and_read_text():
+    y, predictions = regression()
+
+    def squared(y, prediction):
+        prediction -= y
+        return prediction**2
+
+    assert same(stacked_risk(y, predictions, loss=squared), stacked_risk(y, predictions))
+    words = np.where(y > 0, "up", "down")
+    result = stacked_risk(words, predictions, loss=lambda y, p: (y == "up") != (p > 0))
+    assert result.risks == pytest.approx(np.mean((y > 0) != (predictions > 0).T, axis=1))
+
+
+def test_degenerate_rows_give_finite_answers():
+    y, predictions = regression()
+    perfect = stacked_risk(y, np.c_[predictions, y])
+    assert (perfect.low, perfect.high, perfect.weights[-1]) == (0, 0, 1)
+    assert "same loss" in repr(perfect)
+    assert stacked_risk(np.ones(5), np.ones((5, 2))).weights.tolist() == [0.5, 0.5]
+    sharp = stacked_risk(y, predictions, beta=1e300)
+    assert sharp.weights.max() == 1 and np.isfinite(sharp.high) and "so large a beta" in repr(sharp)
+
+
+@pytest.mark.parametrize("method", ["leave-one-out", "paper"])
+def test_results_restate_pickle_and_print(method):
+    y, predictions = regression()
+    result = pickle.loads(pickle.dumps(stacked_risk(y, predictions, method=method, rng=0)))
+    assert same(
+        result.at(0.8), stacked_risk(y, predictions, method=method, rng=0, confidence_level=0.8)
+    )
+    assert json.loads(json.dumps(result.to_dict()))["weights"] == result.weights.tolist()
+    assert "mean squared loss on new rows" in repr(result)
+
+
+Y, PREDICTIONS = regression()
+LABELS, PROBABILITIES = classification()
+
+
+@pytest.mark.parametrize(
+    ("y", "predictions", "options", "message"),
+    [
+        (Y[:2], PREDICTIONS[:2], {}, "at least 3"),
+        (Y, PREDICTIONS.T, {}, "a column for each model"),
+        (Y, {"a": Y, "b": Y[1:]}, {}, "same shape"),
+        (Y, [Y[1:], Y[1:]], {}, "40 rows"),
+        (Y, {}, {}, "each model"),
+        (Y, [], {}, "0 row"),
+        (Y, {"tree": np.r_[Y[1:], np.nan]}, {}, "'tree' holds 'nan' at row 39"),
+        (Y, PREDICTIONS, {"beta": -1}, "beta"),
+        (Y, PREDICTIONS, {"beta": np.nan}, "beta"),
+        (Y, PREDICTIONS, {"method": "x"}, "method"),
+        (Y, PREDICTIONS, {"confidence_level": 95}, "confidence_level"),
+        (Y, PREDICTIONS, {"labels": [0, 1]}, "only to loss='log'"),
+        (Y, PREDICTIONS, {"loss": "mse"}, "'squared', 'log'"),
+        (Y, PREDICTIONS, {"loss": mean_squared_error}, "one loss for each"),
+        (Y, PREDICTIONS, {"loss": lambda y, p: y * np.inf}, "result of loss"),
+        (Y > 0, PREDICTIONS, {"loss": "log"}, "predict_proba"),
+        (LABELS, PROBABILITIES, {}, "loss='log'"),
+        (LABELS, PROBABILITIES[:, 0], {"loss": "log"}, "4 distinct"),
+        (LABELS, PROBABILITIES.swapaxes(1, 2), {"loss": "log"}, "sum to 1"),
+        (LABELS, PROBABILITIES, {"loss": "log", "labels": [0, 1, 2, 9]}, "y holds 3"),
+        (["a", None, "b"], [0.5] * 3, {"loss": "log"}, "no value at row 1"),
+    ],
+)
+def test_bad_input_names_its_cause(y, predictions, options, message):
+    with pytest.raises(ValueError, match=message):
+        stacked_risk(y, predictions, **options)
+
+
+@pytest.mark.parametrize("case", ["50 coin flips", "100 noisy models", "log loss, a 1% class"])
+def test_the_default_covers(case):
+    table = stacking_coverage.run(np.random.default_rng(0), case, 100, "default", 400)
+    coverage = table.set_index("method")["coverage"]
+    assert at_least(coverage["default"], 0.95, rate_error(0.95, 400))
+    assert not at_least(coverage["plain"], 0.95, rate_error(0.95, 400))
