@@ -41,10 +41,17 @@ def sampling_variance(k: int) -> float:
 
 def bag_variance(k: Any) -> Any:
     """Var H_k. `k` may be an array."""
-    folded = TILT**2 + 4 / k - expected_value(k) ** 2
+    return bag_moments(0.0, 1 / np.sqrt(k))[1]
+
+
+def bag_moments(mean: Any, deviation: Any) -> tuple[Any, Any]:
+    """The mean and variance of `bag_value(m)` when m is normal with this mean and deviation."""
+    centre, spread = TILT + 2 * mean, 2 * deviation
+    folded = _folded_mean(centre, spread)
     # Stein's lemma: Cov(m, |TILT + 2 m|) = Var(m) * 2 E sign(TILT + 2 m).
-    covariance = 2 / k * special.erf(TILT * np.sqrt(k / 8))
-    return 9 / k + folded - 6 * covariance
+    covariance = 2 * deviation**2 * special.erf(centre / spread / np.sqrt(2))
+    folded_variance = centre**2 + spread**2 - folded**2
+    return 3 * mean - folded, 9 * deviation**2 + folded_variance - 6 * covariance
 
 
 def _folded_mean(mean: Any, deviation: Any) -> Any:
