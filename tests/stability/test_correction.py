@@ -1,0 +1,128 @@
+import json
+import pickle
+import tracemalloc
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from cheapboot import corrected_interval
+from cheapboot.experiments.checks import agrees, at_least, rate_error
+from cheapboot.experiments.coverage import coverage_study
+
+X = np.random.default_rng(0).normal(size=50)
+interval = partial(corrected_interval, vectorized=True, n_resamples=199, rng=0, progress=False)
+KINDS = [
+    {"holder_constant": 1},
+    {"holder_constant": 1, "method": "as-printed"},
+    {"possible_means": [0]},
+]
+
+
+def u(x, axis=0):
+    return x.sum(axis=axis) / np.sqrt(x.shape[axis])
+
+
+def nothing(x, axis):
+    return np.zeros(len(x))
+
+
+def test_as_printed_follows_the_theorem():
+    found = interval(X, u, holder_constant=3, holder_exponent=0.5, method="as-printed")
+    t_b = np.sort(np.abs(found.replicates - found.replicates.mean()))[-5]  # 5 of 200 is β/2
+    t_g = 3 * (stats.norm.isf(0.0125) * X.std(ddof=1)) ** 0.5
+    centre = found.replicates[0]
+    assert (found.low, found.high) == pytest.approx((centre - t_b - t_g, centre + t_b + t_g), 1e-3)
+
+
+@pytest.mark.parametrize(("mixing", "independent"), [(np.eye(2), 2), ([[1, -1], [0, 0]], 1)])
+def test_as_printed_uses_the_correlations(mixing, independent):
+    rows = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) * 0.75**0.5 @ mixing
+    t_g = interval(rows, nothing, holder_constant=1, method="as-printed").high
+    assert agrees((2 * stats.norm.cdf(t_g) - 1) ** independent, 0.975, rate_error(0.975, 20_000))
+
+
+@pytest.mark.parametrize("columns", [1, 30])
+def test_the_radius_bounds_every_column(columns):
+    def trial(rng):
+        rows = rng.exponential(size=(20, columns)) - 1
+        radius, largest = interval(rows, nothing, holder_constant=1).high, np.abs(u(rows)).max()
+        return largest - radius, largest + radius
+
+    coverage = coverage_study(trial, 0, n_replications=600, rng=0)["coverage"]
+    assert at_least(coverage, 0.95, rate_error(0.95, 600))
+
+
+@pytest.mark.parametrize(("n", "n_resamples"), [(3, 199), (200, 2), (200, 10)])
+def test_few_rows_or_few_resamples_still_cover(n, n_resamples):
+    def trial(rng):
+        return interval(rng.normal(size=n), u, holder_constant=1, n_resamples=n_resamples, rng=rng)
+
+    coverage = coverage_study(trial, 0, n_replications=1000, rng=0)["coverage"]
+    assert at_least(coverage, 0.95, rate_error(0.95, 1000))
+
+
+def test_a_zero_constant_leaves_the_bootstrap_spread():
+    found = interval(X, np.var, holder_constant=0)
+    assert np.mean((found.low <= found.replicates) & (found.replicates <= found.high)) >= 0.95
+
+
+def test_possible_means_take_the_worst_case():
+    def g(x, axis):
+        return u(x, axis) ** 2
+
+    each = [interval(X, g, possible_means=[mean]).high for mean in (0, 0.3, -0.1)]
+    assert len(set(each)) == 3
+    assert interval(X, g, possible_means=[0, 0.3, -0.1]).high == max(each)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_results_rescale_pickle_and_change_level(kind):
+    found = interval(X, u, **kind)
+    assert interval(1e6 * X, u, **kind).high == pytest.approx(1e6 * found.high)
+    assert interval(pd.Series(X), u, **kind, vectorized=False).high == pytest.approx(found.high)
+    assert interval(X[:, None], u, **kind).high == pytest.approx(found.high)
+    relevelled = pickle.loads(pickle.dumps(found)).at(0.8)
+    assert relevelled.high == interval(X, u, **kind, confidence_level=0.8).high < found.high
+    assert json.loads(json.dumps(found.to_dict()))["low"] == found.low
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_equal_rows_give_a_point_and_say_so(kind):
+    found = interval([0.1] * 9, u, **kind)
+    assert (found.low, found.high) == pytest.approx((0.3, 0.3))
+    assert "All rows are equal" in found.caveat
+
+
+def test_memory_is_bounded():
+    rows = np.resize(X, 1000)
+    interval(rows, u, holder_constant=1, n_resamples=100_000)  # any compiling happens here
+    tracemalloc.start()
+    interval(rows, u, holder_constant=1, n_resamples=10_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8e6  # all resamples at once would take 80e6
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "either"),
+        ({"holder_constant": 1, "possible_means": [0]}, "not both"),
+        ({"holder_constant": -1}, "holder_constant"),
+        ({"holder_constant": 1, "holder_exponent": 0}, "holder_exponent"),
+        ({"holder_constant": 1, "confidence_level": 95}, "confidence_level"),
+        ({"holder_constant": 1, "n_resamples": 1}, "n_resamples"),
+        ({"holder_constant": 1, "method": "basic"}, "method"),
+        ({"holder_constant": 1, "method": "as-printed", "n_resamples": 38}, "too few"),
+        ({"possible_means": []}, "at least one"),
+        ({"possible_means": 0}, "list"),
+        ({"possible_means": [[0, 1]]}, "shape"),
+        ({"possible_means": [0], "method": "as-printed"}, "needs holder_constant"),
+    ],
+)
+def test_bad_input(options, message):
+    with pytest.raises(ValueError, match=message):
+        interval(X, u, **options)
