@@ -1,7 +1,7 @@
 """Algorithm 1 of Roy Chowdhury and Lam: the cheap bootstrap around a bagged estimator."""
 
 from collections.abc import Callable
-from math import ceil
+from math import ceil, sqrt
 from typing import Any
 
 from ..common.inputs import Seed, check_choice, check_count, check_level
@@ -33,8 +33,14 @@ def bagging_interval(
     of a bag's rows that returns a number or an array (with `vectorized`, as in SciPy). For a
     program, W_k is not the optimal value Z*: use `optimal_value_bound` for that.
 
-    `subsample_size` is k, by default n / 20; coverage falls short when n / k is below about 10.
-    `n_bags` is D, by default 10 n / k: fewer bags than the paper's D ≫ n only widen the interval.
+    `subsample_size` is k, by default n / 20. If two decisions nearly tie, coverage can fall short
+    when n / k is below about 10, whatever the number of bags.
+
+    `n_bags` is D, by default c n / k, where c = √n / 8 is kept between 1 and 4. That is far fewer
+    than the paper's D ≫ n. Their noise makes the interval conservative, which offsets near ties
+    and the skewness of small samples, and widens it: by about 1.8 at c = 1 and 1.25 at c = 4.
+    Pass ``n_bags=int(n**1.1)`` for the paper's choice. Notebook 05 has the proof and the evidence.
+
     `n_resamples` is B ≥ 1, and the estimator is evaluated D (B + 1) times. Bags are drawn with
     replacement if `replace` (the V-statistic), and otherwise without (U). `alternative` is as in
     ``scipy.stats.bootstrap``.
@@ -53,7 +59,8 @@ def bagging_interval(
     if n < 2:
         raise ValueError("data has 1 row, but at least 2 are needed")
     k = max(1, n // 20) if subsample_size is None else check_count(subsample_size, "subsample_size")
-    n_bags = ceil(10 * n / k) if n_bags is None else n_bags
+    if n_bags is None:
+        n_bags = ceil(min(max(sqrt(n) / 8, 1), 4) * n / k)
     bags = Bags(n, k, n_bags, n_resamples=n_resamples, replace=replace, rng=rng)
     means = bags.sample_means(bound, n_jobs=n_jobs, progress=progress, label="bags")
     return cheap_interval(
