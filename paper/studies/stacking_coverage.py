@@ -138,7 +138,9 @@ def trial(rng, case, n, beta=None, with_paper=False):
         "leave-one-out alone": result.estimate + t * result.standard_error,
     }
     if with_paper:
-        paper = stacked_risk(y, predictions, method="paper", n_resamples=399, rng=rng, **options)
+        paper = stacked_risk(
+            y, predictions, method="as-printed", n_resamples=399, rng=rng, **options
+        )
         ends["paper"] = [paper.low, paper.high]
     truth = case.risk(result.weights)
     return {method: np.subtract(pair, truth) for method, pair in ends.items()}
@@ -181,7 +183,7 @@ def against_beta(table):
         reference_line(ax, 0.95)
         ax.set(title=f"50 coin flips, n = {n:,}", xlabel=r"exponent $\gamma$ in $\beta = n^\gamma$")
     axes[0].set_ylabel("coverage of the true risk")
-    axes[0].legend(loc="lower left")
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
 
 
@@ -199,7 +201,7 @@ def across_cases(table, n=100):
         ax.axvline(level, color="black", linestyle="--", linewidth=1)
         ax.grid(axis="y", alpha=0.3)
     left.set_xlabel(f"coverage of the true risk, n = {n}")
-    right.set_xlabel("default width / plain width")
+    right.set_xlabel("width / plain width")
     left.invert_yaxis()
     figure.legend(loc="outside upper center", ncols=2)
     return figure

@@ -69,7 +69,7 @@ def test_blocks_do_not_matter(monkeypatch):
 
 def test_the_papers_interval_matches_enumeration():
     y, predictions = regression(n=4)
-    result = stacked_risk(y, predictions, beta=1, method="paper", n_resamples=20_000, rng=0)
+    result = stacked_risk(y, predictions, beta=1, method="as-printed", n_resamples=20_000, rng=0)
     losses = (y - predictions @ result.weights) ** 2
     means = np.array([np.mean(rows) for rows in itertools.product(losses, repeat=4)])
     assert result.estimate == pytest.approx(losses.mean())
@@ -80,7 +80,7 @@ def test_the_papers_interval_matches_enumeration():
     assert at_least(0.95, np.mean(distances < margin - 1e-9), error)
     assert agrees(result.replicates.mean(), losses.mean(), stats.sem(result.replicates))
     assert same(
-        result, stacked_risk(y, predictions, beta=1, method="paper", n_resamples=20_000, rng=0)
+        result, stacked_risk(y, predictions, beta=1, method="as-printed", n_resamples=20_000, rng=0)
     )
 
 
@@ -122,7 +122,7 @@ def test_several_outputs_are_averaged_as_in_scikit_learn():
 def test_log_loss_is_scikit_learns():
     y, probabilities = classification()
     probabilities[0, 0] = [0, 1, 0, 0]  # certain, and wrong
-    result = stacked_risk(y, probabilities, loss="log", method="paper")
+    result = stacked_risk(y, probabilities, loss="log", method="as-printed")
     models = list(probabilities.swapaxes(0, 1))
     assert result.risks == pytest.approx([log_loss(y, model) for model in models])
     assert result.estimate == pytest.approx(log_loss(y, np.tensordot(result.weights, models, 1)))
@@ -176,7 +176,7 @@ def test_degenerate_rows_give_finite_answers():
     assert sharp.weights.max() == 1 and np.isfinite(sharp.high) and "so large a beta" in repr(sharp)
 
 
-@pytest.mark.parametrize("method", ["leave-one-out", "paper"])
+@pytest.mark.parametrize("method", ["leave-one-out", "as-printed"])
 def test_results_restate_pickle_and_print(method):
     y, predictions = regression()
     result = pickle.loads(pickle.dumps(stacked_risk(y, predictions, method=method, rng=0)))

@@ -17,7 +17,7 @@ from .losses import SMALLEST_PROBABILITY, log_loss, scored_predictions
 
 BLOCK_ENTRIES = 2**16  # leave-one-out weights held at once
 SKEWNESS_INFLATION = 1.25  # rows that understate a mean understate skewness too; set by simulation
-SHARPEST_TESTED = 3.0  # beta times the standard error of the best model's risk
+SHARPEST_SAFE = 2.5  # beta times the standard error of the best model's risk
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,7 +34,7 @@ class StackedRisk(Interval):
 
     def __repr__(self) -> str:
         largest = np.argsort(-self.weights, kind="stable")[:5]
-        shown = ", ".join(f"{self.weights[k]:.3f} on model {self.models[k]}" for k in largest)
+        shown = ", ".join(f"{self.weights[k]:.3f} (model {self.models[k]})" for k in largest)
         heading = "Weights" if len(largest) == len(self.weights) else "Largest weights"
         return f"{super().__repr__()}\n{paragraph(f'{heading}: {shown}.')}"
 
@@ -78,17 +78,17 @@ def stacked_risk(
     method
         "leave-one-out" also scores each row with weights chosen without it, and spans the two
         t intervals. It raises the upper end for skewness, and under log loss leaves room for one
-        more wrong label. "paper" is Proposition 3's bootstrap of the frozen ensemble, centred at
-        its mean loss on these rows; it covers too rarely when models are nearly tied.
+        more wrong label. "as-printed" is Proposition 3's bootstrap of the frozen ensemble, centred
+        at its mean loss on these rows; it covers too rarely when models are nearly tied.
     n_resamples, rng
-        The number of resamples and their seed, for "paper". The default method draws nothing.
+        The number of resamples and their seed, for "as-printed". The default draws nothing.
 
     Raises
     ------
     ValueError
         If a value is missing, shapes or labels do not match, or a loss is not finite.
     """
-    check_choice(method, "method", ("leave-one-out", "paper"))
+    check_choice(method, "method", ("leave-one-out", "as-printed"))
     check_level(confidence_level)
     check_count(n_resamples, "n_resamples")
     if beta is not None and not (isinstance(beta, Real) and 0 <= beta < np.inf):
@@ -104,7 +104,7 @@ def stacked_risk(
     settings = {"rows": n, "models": len(models), "beta": beta}
     replicates, caveat = None, ""
 
-    if method == "paper":
+    if method == "as-printed":
         summary = _summarise(in_sample)
         mean = Statistic(np.mean, in_sample, vectorized=True)
         replicates = bootstrap_replicates(mean, n_resamples, np.random.default_rng(rng))
@@ -119,7 +119,7 @@ def stacked_risk(
         ends = partial(_spanning_ends, summaries, n - 1, -np.inf if callable(loss) else 0.0)
         if np.ptp(in_sample) == 0 and loss != "log":
             caveat = "Every row had the same loss, so these rows say nothing of rarer losses."
-        elif len(models) > 1 and beta * spread > SHARPEST_TESTED * np.sqrt(n):
+        elif len(models) > 1 and beta * spread > SHARPEST_SAFE * np.sqrt(n):
             caveat = "With so large a beta, this can be too low if models are nearly tied."
 
     return StackedRisk(
@@ -127,7 +127,7 @@ def stacked_risk(
         standard_error=summary.error,
         confidence_level=confidence_level,
         target=f"the ensemble's mean {'' if callable(loss) else f'{loss} '}loss on new rows",
-        method=f"smooth stacking, {'bootstrap as printed' if method == 'paper' else method}",
+        method=f"smooth stacking, {method}",
         ends=ends,
         settings=settings,
         replicates=replicates,
