@@ -1,0 +1,91 @@
+"""Hand a stacked problem straight to HiGHS or Clarabel, and check what comes back."""
+
+from typing import Any, NamedTuple
+
+import clarabel
+import highspy
+import numpy as np
+from scipy import sparse
+
+from ..common.inputs import Floats
+from .extensive import Stacked
+
+
+class Outcome(NamedTuple):
+    """`bound` is a lower bound on the optimum: -inf if the solver has none, and `status` why."""
+
+    status: str
+    bound: float = -np.inf
+    solution: Floats | None = None
+    iterations: int = 0
+
+
+HIGHS_FAILURES = {
+    "kInfeasible": "infeasible",
+    "kUnbounded": "unbounded",
+    "kUnboundedOrInfeasible": "infeasible or unbounded",
+}
+CLARABEL_FAILURES = {"PrimalInfeasible": "infeasible", "DualInfeasible": "unbounded"}
+CLARABEL_CONES = {
+    "soc": clarabel.SecondOrderConeT,
+    "psd": clarabel.PSDTriangleConeT,
+    "exp": lambda _: clarabel.ExponentialConeT(),
+    "power": clarabel.PowerConeT,
+    "geo_mean": lambda alpha: clarabel.GenPowerConeT(list(alpha), 1),
+}
+
+
+def solve_with_highs(problem: Stacked, options: dict[str, Any]) -> Outcome:
+    """For linear and mixed-integer linear problems."""
+    highs, (m, n), a = highspy.Highs(), problem.a.shape, problem.a.tocsc()
+    options = {"output_flag": False, "mip_rel_gap": 1e-6} | options
+    options |= options.pop("highs_options", {})
+    for name, value in options.items():
+        name = "output_flag" if name == "verbose" else name
+        if highs.setOptionValue(name, value) == highspy.HighsStatus.kError:
+            raise ValueError(f"HiGHS does not accept the option {name}={value!r}")
+    upper, infinite = (
+        np.where(np.arange(m) < problem.n_zero, -problem.b, np.inf),
+        np.full(n, np.inf),
+    )
+    columnwise, minimise = int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize)
+    highs.passModel(
+        *(n, m, a.nnz, columnwise, minimise, 0.0, problem.c, -infinite, infinite),
+        *(-problem.b, upper, a.indptr, a.indices, a.data, problem.is_integer.astype(np.int32)),
+    )
+    highs.run()
+    status, info = highs.getModelStatus().name, highs.getInfo()
+    if status in HIGHS_FAILURES:
+        return Outcome(HIGHS_FAILURES[status])
+    feasible = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
+    solution = np.array(highs.getSolution().col_value) if feasible else None
+    if problem.is_integer.any() and (status == "kOptimal" or status.endswith("Limit")):
+        return Outcome(f"HiGHS: {status[1:]}", info.mip_dual_bound, solution)
+    if status == "kOptimal":
+        return Outcome(
+            "optimal", info.objective_function_value, solution, info.simplex_iteration_count
+        )
+    return Outcome(f"HiGHS: {status[1:]}")
+
+
+def solve_with_clarabel(problem: Stacked, options: dict[str, Any]) -> Outcome:
+    """For any continuous problem. A stall is retried once, with shorter steps."""
+    cones = [clarabel.ZeroConeT(problem.n_zero), clarabel.NonnegativeConeT(problem.n_nonneg)]
+    cones += [CLARABEL_CONES[cone.kind](cone.parameter) for cone in problem.cones]
+    p = sparse.triu(problem.p, format="csc") if problem.p.nnz else problem.p
+    almost = {f"reduced_tol_{name}": 1e-6 for name in ("gap_abs", "gap_rel", "feas")}
+    for retry in ({}, {"max_step_fraction": 0.8, "equilibrate_enable": False}):
+        settings = clarabel.DefaultSettings()
+        for name, value in ({"verbose": False} | almost | retry | options).items():
+            if not hasattr(settings, name):
+                raise ValueError(f"Clarabel has no option {name!r}")
+            setattr(settings, name, value)
+        found = clarabel.DefaultSolver(
+            p, problem.c, -problem.a.tocsc(), problem.b, cones, settings
+        ).solve()
+        status = str(found.status)
+        if status in ("Solved", "AlmostSolved"):
+            return Outcome("optimal", found.obj_val, np.array(found.x), found.iterations)
+        if status.removeprefix("Almost") in CLARABEL_FAILURES:
+            return Outcome(CLARABEL_FAILURES[status.removeprefix("Almost")])
+    return Outcome(f"Clarabel: {status}")

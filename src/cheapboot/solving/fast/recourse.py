@@ -1,0 +1,4 @@
+class CuttingPlanePath:
+    @classmethod
+    def find(cls, cost):
+        return None
