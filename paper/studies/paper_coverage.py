@@ -137,7 +137,7 @@ def figure(table, number):
     if (rows.method == "shortcut").any():
         right.plot([], [], "ko", markerfacecolor="white", label="shortcut")
     reference_line(left, 0.95)
-    left.set(xscale="log", ylim=(0.75, 1), ylabel="coverage of $W_k$, with 95% bars")
+    left.set(xscale="log", ylim=(0.83, 1), ylabel="coverage of $W_k$, with 95% bars")
     right.set(yscale="log", ylabel="mean width, with 95% bars")
     right.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     right.yaxis.set_major_formatter("{x:g}")

@@ -1,0 +1,207 @@
+"""`cheap_bootstrap` and `bagging_interval`, against slow versions written from the paper."""
+
+import tracemalloc
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import cheapboot as cb
+from cheapboot.common import workers
+from cheapboot.experiments import linear_theory, problems
+
+DATA = np.random.default_rng(0).exponential(size=40)
+bagging = partial(cb.bagging_interval, subsample_size=5, n_bags=6)
+both = pytest.mark.parametrize("call", [cb.cheap_bootstrap, bagging], ids=["cheap", "bagging"])
+
+
+def slow_ends(estimate, replicates, level, alternative):
+    b = len(replicates)
+    s = (sum((value - estimate) ** 2 for value in replicates) / b) ** 0.5
+    if alternative == "two-sided":
+        return stats.t.interval(level, b, estimate, s)
+    if alternative == "less":
+        return -np.inf, stats.t.ppf(level, b, estimate, s)
+    return stats.t.isf(level, b, estimate, s), np.inf
+
+
+def slow_bagged(rows, function, k, n_bags, replace, rng):
+    return np.mean([function(rng.choice(rows, k, replace=replace)) for _ in range(n_bags)])
+
+
+def spy(function):
+    """The function, and a list of the samples that it is given."""
+    seen = []
+    return lambda rows: (seen.append(rows), function(rows))[1], seen
+
+
+def numbers(result):
+    return np.array([result.low, result.estimate, result.high])
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "less", "greater"])
+@pytest.mark.parametrize("b", [1, 2, 20])
+def test_cheap_bootstrap_is_interval_6(b, alternative):
+    statistic, seen = spy(np.std)
+    options = {"n_resamples": b, "confidence_level": 0.9, "alternative": alternative}
+    result = cb.cheap_bootstrap(DATA, statistic, rng=0, **options)
+    assert len(seen) == b + 1 and np.array_equal(seen[0], DATA)
+    assert all(len(rows) == 40 and set(rows) < set(DATA) for rows in seen[1:])
+    expected = slow_ends(np.std(DATA), [np.std(rows) for rows in seen[1:]], 0.9, alternative)
+    assert (result.low, result.high) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "less", "greater"])
+@pytest.mark.parametrize("replace", [True, False])
+@pytest.mark.parametrize("b", [1, 4])
+def test_bagging_interval_is_algorithm_1(b, replace, alternative):
+    estimator, seen = spy(np.max)
+    options = {"n_resamples": b, "replace": replace, "alternative": alternative}
+    result = bagging(DATA, estimator, rng=0, **options)
+    assert np.shape(seen) == (6 * (b + 1), 5) and result.settings["solves"] == len(seen)
+    estimate, *replicates = np.max(seen, axis=1).reshape(b + 1, 6).mean(axis=1)
+    expected = slow_ends(estimate, replicates, 0.95, alternative)
+    assert (result.low, result.high) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("replace", [True, False])
+def test_replicates_have_the_law_of_a_slow_version_with_its_own_draws(replace):
+    rng, data = np.random.default_rng(0), DATA[:8]
+    slow = [slow_bagged(rng.choice(data, 8), np.ptp, 5, 6, replace, rng) for _ in range(1500)]
+    fast = bagging(data, np.ptp, n_resamples=1500, replace=replace, vectorized=True, rng=rng)
+    assert stats.ks_2samp(slow, fast.replicates).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("replace", [True, False])
+def test_a_program_gives_the_same_interval_as_its_closed_form(replace):
+    solved = bagging(DATA - 1, problems.linear().program, replace=replace, rng=0)
+    closed = bagging(DATA - 1, lambda x: linear_theory.bag_value(x.mean()), replace=replace, rng=0)
+    np.testing.assert_allclose(numbers(solved), numbers(closed), atol=1e-7)
+    assert "W_k" in repr(solved) and "Z*" in repr(solved) and "Z*" not in repr(closed)
+
+
+@both
+def test_one_seed_gives_one_answer(call, monkeypatch):
+    run = partial(call, DATA, np.mean, n_resamples=50)
+    expected = numbers(run(rng=3))
+    assert np.array_equal(numbers(run(rng=np.random.default_rng(3))), expected)
+    np.testing.assert_allclose(numbers(run(rng=3, vectorized=True)), expected)
+    assert not np.array_equal(numbers(run(rng=4)), expected)
+
+    from joblib import parallel_config
+
+    monkeypatch.setattr(workers, "SECONDS_OF_TRIAL", 0)
+    monkeypatch.setattr(workers, "SECONDS_WORTH_WORKERS", 0)
+    with parallel_config(backend="threading"):
+        assert np.array_equal(numbers(run(rng=3, n_jobs=2)), expected)
+
+
+@both
+def test_the_first_replicates_are_those_of_a_shorter_run(call):
+    short, long = (call(DATA, np.mean, n_resamples=b, rng=0) for b in (2, 10))
+    assert short.estimate == long.estimate
+    assert np.array_equal(short.replicates, long.replicates[:2])
+
+
+@both
+@settings(derandomize=True, deadline=None, max_examples=15)
+@given(scale=st.sampled_from([1e-6, 1, 1e6]), shift=st.floats(-1e6, 1e6), seed=st.integers(0, 99))
+def test_the_interval_moves_with_the_units(call, scale, shift, seed):
+    moved = numbers(call(scale * (DATA + shift), np.mean, rng=seed))
+    expected = numbers(call(DATA, np.mean, rng=seed))
+    np.testing.assert_allclose(moved / scale - shift, expected, atol=1e-7)
+
+
+@both
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_an_array_statistic_gets_an_interval_for_each_entry(call, vectorized):
+    table = np.column_stack([DATA, DATA**2])
+    result = call(table, lambda rows, axis=0: rows.mean(axis), vectorized=vectorized, rng=0)
+    alone = [numbers(call(column, np.mean, rng=0)) for column in table.T]
+    np.testing.assert_allclose(numbers(result).T, alone)
+
+
+@both
+def test_data_as_users_hold_it(call):
+    counts, labels = np.ceil(10 * DATA).astype(int), np.arange(40)[::-1] // 2
+    expected = numbers(call(counts.astype(float), np.mean, rng=0))
+    forms = [counts, counts.tolist(), counts[:, None], pd.Series(counts, labels, dtype="Int64")]
+    for data in forms:
+        np.testing.assert_allclose(numbers(call(data, np.mean, rng=0)), expected)
+
+    frame = pd.DataFrame({"shop": ["a", "b"] * 20, "sales": counts}, index=labels)
+    before = frame.copy()
+    result = call(frame, lambda rows: rows.sales.loc[rows.index].mean(), rng=0)
+    np.testing.assert_allclose(numbers(result), expected)
+    pd.testing.assert_frame_equal(frame, before)
+
+
+@both
+def test_a_statistic_that_sorts_in_place_leaves_the_data_alone(call):
+    data = DATA.copy()
+    call(data, partial(np.median, overwrite_input=True), rng=0)
+    assert np.array_equal(data, DATA)
+
+
+@both
+def test_identical_rows_give_a_point(call):
+    assert numbers(call(np.full(10, 2.0), np.mean, rng=0)).tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize(("n", "sizes"), [(2, (1, 2)), (40, (2, 20)), (2000, (100, 80))])
+def test_default_sizes_are_as_documented(n, sizes):
+    chosen = cb.bagging_interval(np.arange(n), np.mean, rng=0).settings
+    assert (chosen["subsample_size"], chosen["n_bags"]) == sizes
+
+
+def test_memory_does_not_grow_with_the_number_of_bags():
+    run = partial(cb.bagging_interval, DATA, np.mean, subsample_size=5000, n_resamples=1)
+    peaks = []
+    for n_bags in 200, 200, 2000:  # the first run pays for imports
+        tracemalloc.start()
+        run(n_bags=n_bags, replace=True, vectorized=True, progress=False)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 2 * peaks[1]
+
+
+@both
+@pytest.mark.parametrize(
+    ("data", "statistic", "options", "message"),
+    [
+        ([1, np.nan, 3], np.mean, {}, "row 1, column 0"),
+        (pd.DataFrame({"y": [1, np.inf, 3]}), np.mean, {}, "row 1, column 'y'"),
+        ([1.0], np.mean, {}, "at least 2"),
+        (pd.Series([1.0]), np.mean, {}, "at least 2"),
+        (DATA, np.mean, {"n_resamples": 0}, "n_resamples"),
+        (DATA, np.mean, {"n_resamples": 2.5}, "n_resamples"),
+        (DATA, np.mean, {"confidence_level": 95}, "confidence_level"),
+        (DATA, np.mean, {"alternative": "lower"}, "alternative"),
+        (DATA, np.mean, {"n_jobs": 0}, "n_jobs"),
+        (DATA, lambda rows: np.nan, {}, "NaN"),
+        (DATA, np.unique, {}, "changed shape"),
+        (DATA, lambda rows, axis: rows.mean(), {"vectorized": True}, "one value per sample"),
+    ],
+)
+def test_bad_input_names_its_cause(call, data, statistic, options, message):
+    with pytest.raises(ValueError, match=message):
+        call(data, statistic, rng=0, **options)
+
+
+@both
+def test_the_statistic_must_be_a_function(call):
+    with pytest.raises(TypeError, match="must be a function"):
+        call(DATA, "mean")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"subsample_size": 0}, {"subsample_size": 0.5}, {"subsample_size": 41}, {"n_bags": 0}],
+)
+def test_bad_bag_sizes_name_their_argument(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        cb.bagging_interval(DATA, np.mean, **options)
