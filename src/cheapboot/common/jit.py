@@ -62,6 +62,9 @@ class Kernel:
             self.compiled(done, count, *arguments)
 
     def compile(self) -> None:
+        """Use numba from now on."""
+        if self.compiled is not None:
+            return
         import numba
         from numba.extending import overload
 

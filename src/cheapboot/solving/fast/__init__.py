@@ -5,8 +5,6 @@ from ..conic import ConicForm
 from .affine import AffineCost, BoxPath
 from .recourse import CuttingPlanePath
 
-MAX_FIRST_STAGE = 100
-
 
 def find_fast_path(form: ConicForm, features: Floats) -> BoxPath | CuttingPlanePath | None:
     """The quickest way that the model's structure allows, if any beats a general solver."""
@@ -15,4 +13,4 @@ def find_fast_path(form: ConicForm, features: Floats) -> BoxPath | CuttingPlaneP
     cost = AffineCost(form, features)
     if form.shared_cols.all() and form.shared_rows.all() and (box := BoxPath.find(cost)):
         return box
-    return CuttingPlanePath.find(cost) if cost.d <= MAX_FIRST_STAGE else None
+    return CuttingPlanePath.find(cost)

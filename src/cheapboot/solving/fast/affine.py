@@ -1,7 +1,5 @@
 """The part of the cost that is affine in the decision and the data needs only a bag's mean."""
 
-from typing import Any
-
 import numpy as np
 
 from ...common.inputs import Floats, Ints
@@ -42,10 +40,11 @@ class AffineCost:
             costs += column[bags] * np.einsum("bc,c->b", points, slope)[:, None]
         return costs
 
-    def shared_entries(self) -> Any:
-        """Which entries make up the constraints on x."""
-        form = self.form
-        return np.append(form.shared_rows, np.zeros(form.n_cols + 1, bool))[form.row]
+    def at_decision(self, z: Floats, rows: Ints) -> Floats:
+        """`of_rows` at a candidate; NaN if x also has helper variables, as abs(x) needs."""
+        if not np.isin(self.cols[:-1], self.form.decision).all():
+            return np.full(len(rows), np.nan)
+        return self.of_rows(z[None, self.cols], rows[None])[0]
 
 
 class BoxPath:
@@ -56,7 +55,7 @@ class BoxPath:
 
     @classmethod
     def find(cls, cost: AffineCost) -> "BoxPath | None":
-        form, entries = cost.form, cost.shared_entries()
+        form, entries = cost.form, ~cost.form.in_cost
         constant = entries & (form.col == form.n_cols)
         row, col, slope = (x[entries & ~constant] for x in (form.row, form.col, form.base))
         if not np.array_equal(row, np.arange(form.n_rows)):
@@ -83,10 +82,7 @@ class BoxPath:
             costs[:] = self.cost.of_rows(points, bags)
 
     def costs(self, z: Floats, rows: Ints) -> Floats:
-        # Helper variables of the first stage, as in abs(x), are left to the solver.
-        if len(np.setdiff1d(self.cost.cols[:-1], self.cost.form.decision)):
-            return np.full(len(rows), np.nan)
-        return self.cost.of_rows(z[None], rows[None])[0]
+        return self.cost.at_decision(z, rows)
 
 
 def _sum_bags(first: int, last: int, sums: Floats, columns: Floats, bags: Ints) -> None:
