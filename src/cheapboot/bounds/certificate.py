@@ -109,7 +109,7 @@ def certify(
     except ValueError as error:
         raise SolveError(
             f"the decision chosen on {len(fitting)} of the rows fails on the others ({error}). "
-            "Give the model recourse that is feasible in every scenario, such as a priced shortfall"
+            "If it is infeasible there, add recourse that is always open, such as a penalty"
         ) from error
 
     everything = Minimum(solver, program.maximize)
