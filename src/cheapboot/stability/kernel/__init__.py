@@ -1,0 +1,1 @@
+"""Two-sample kernel tests that weigh their kernels on the same data that they test."""
