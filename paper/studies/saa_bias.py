@@ -26,7 +26,8 @@ def saa_values(problem, k, replications, rng):
     step, values = max(1, ROWS_AT_ONCE // k), []
     for done in range(0, replications, step):
         bags = np.arange(min(step, replications - done) * k).reshape(-1, k)
-        values.append(problem.program.bag_values(problem.sample(bags.size, rng), bags))
+        rows = problem.sample(bags.size, rng)
+        values.append(problem.program.bag_values(rows, bags, progress=False))
     return np.concatenate(values)
 
 
