@@ -17,7 +17,6 @@ class Outcome(NamedTuple):
     status: str
     bound: float = -np.inf
     solution: Floats | None = None
-    iterations: int = 0
 
 
 HIGHS_FAILURES = {
@@ -33,6 +32,16 @@ CLARABEL_CONES = {
     "power": clarabel.PowerConeT,
     "geo_mean": lambda alpha: clarabel.GenPowerConeT(list(alpha), 1),
 }
+
+
+def solve_linear(problem: Stacked) -> Outcome:
+    """The interior-point method is quicker on large, sparse stacks; the simplex on the others."""
+    n = problem.a.shape[1]
+    if n > 1000 and problem.a.nnz < 10 * n:
+        outcome = solve_with_clarabel(problem, {})
+        if outcome.solution is not None:
+            return outcome
+    return solve_with_highs(problem, {})
 
 
 def solve_with_highs(problem: Stacked, options: dict[str, Any]) -> Outcome:
@@ -62,9 +71,7 @@ def solve_with_highs(problem: Stacked, options: dict[str, Any]) -> Outcome:
     if problem.is_integer.any() and (status == "kOptimal" or status.endswith("Limit")):
         return Outcome(f"HiGHS: {status[1:]}", info.mip_dual_bound, solution)
     if status == "kOptimal":
-        return Outcome(
-            "optimal", info.objective_function_value, solution, info.simplex_iteration_count
-        )
+        return Outcome("optimal", info.objective_function_value, solution)
     return Outcome(f"HiGHS: {status[1:]}")
 
 
@@ -85,7 +92,7 @@ def solve_with_clarabel(problem: Stacked, options: dict[str, Any]) -> Outcome:
         ).solve()
         status = str(found.status)
         if status in ("Solved", "AlmostSolved"):
-            return Outcome("optimal", found.obj_val, np.array(found.x), found.iterations)
+            return Outcome("optimal", found.obj_val, np.array(found.x))
         if status.removeprefix("Almost") in CLARABEL_FAILURES:
             return Outcome(CLARABEL_FAILURES[status.removeprefix("Almost")])
     return Outcome(f"Clarabel: {status}")

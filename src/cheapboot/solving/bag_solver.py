@@ -8,7 +8,7 @@ import numpy as np
 
 from ..common.inputs import Floats, Ints
 from ..common.seam import Solution, SolveError
-from .backends import Outcome, solve_with_clarabel, solve_with_highs
+from .backends import Outcome, solve_linear, solve_with_clarabel, solve_with_highs
 from .conic import CURVED, ConicForm
 from .decision import DecisionLayout
 from .extensive import ExtensiveForm, Stacked, broken_rows
@@ -64,7 +64,8 @@ class ConicBagSolver:
         if left.any():
             distinct, where = self._distinct(rows[left])
             # Branch and bound cannot tell that the rows are separate problems.
-            size = 1 if (self.form.is_integer & ~self.form.shared_cols).any() else 128
+            own = ~self.form.shared_cols
+            size = 1 if self.form.is_integer[own].any() else 1 + 800 // (1 + own.sum())
             blocks = np.split(distinct, range(size, len(distinct), size))
             costs[left] = np.concatenate([self._recourse(block, z) for block in blocks])[where]
         return costs * self.cost_unit
@@ -143,6 +144,8 @@ def _choose_backend(
     form: ConicForm, solver: str | None, options: dict[str, Any]
 ) -> tuple[bool, Callable[[Stacked], Outcome]]:
     """Whether the backend takes problems of changing size, and the backend."""
+    if solver is None and form.is_lp and not form.is_integer.any() and not options:
+        return True, solve_linear
     if solver in (None, "HIGHS") and form.is_lp:
         return True, partial(solve_with_highs, options=options)
     if solver in (None, "CLARABEL") and not form.is_integer.any():

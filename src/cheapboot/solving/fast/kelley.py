@@ -15,6 +15,7 @@ from .simplex import dot, dual_bound, minimise, reset, tolerance
 
 GAP = 1e-9  # between the two bounds, relative to 1 + the value in scaled units
 STEP = 0.3  # query this far from the best point towards the master's, which damps zigzags
+MAX_ROUNDS = 50  # of finding new pieces, for one bag
 
 
 class Pieces(NamedTuple):
@@ -44,31 +45,51 @@ class Recourse(NamedTuple):
     fixed: bool  # y's coefficients do not vary, so one row's basis can start the next
 
 
+class Master(NamedTuple):
+    """The first `n_constraints` columns constrain x; cuts go after them. See `simplex`."""
+
+    cost: Floats
+    normals: Floats
+    offsets: Floats
+    n_constraints: int
+    z: Floats
+    edges: Floats
+    basis: Ints
+    radius: float
+
+
+class Bag(NamedTuple):
+    """Working memory for one bag of k rows."""
+
+    table: Floats  # its rows' pieces, side by side
+    totals: Floats  # for each block, the sum over rows of the `chosen` piece
+    chosen: Ints
+    choice: Ints  # each row's largest piece, in the block last maximised
+    work: Floats  # work[0] is that piece's value
+
+
 @compilable
-def _load(
-    pieces: Pieces, bag: Ints, own: Floats, totals: Floats, chosen: Ints, fresh: bool
-) -> None:
-    """Copy the bag's pieces side by side, and sum the first piece of each block."""
-    chosen.fill(0)
-    for j in range(len(own)):
-        for c in range(own.shape[2]):
-            totals[j, c] = bag_sum(pieces.table[j, 0, c], bag) if pieces.nonzero[j, 0, c] else 0.0
+def _load(pieces: Pieces, rows: Ints, bag: Bag, fresh: bool) -> None:
+    bag.chosen.fill(0)
+    for j in range(len(bag.table)):
+        for c in range(bag.table.shape[2]):
+            zero = pieces.nonzero[j, 0, c] == 0
+            bag.totals[j, c] = 0.0 if zero else bag_sum(pieces.table[j, 0, c], rows)
             for p in range(pieces.counts[j]):
                 if fresh or pieces.varies[j, p, c]:
-                    gather(own[j, p, c], pieces.table[j, p, c], bag)
+                    gather(bag.table[j, p, c], pieces.table[j, p, c], rows)
 
 
 @compilable
-def _maximise(pieces: Pieces, j: int, x: Floats, own: Floats, work: Floats, choice: Ints) -> None:
-    """Put block j's value in each row into work[0], and the piece that gives it into `choice`."""
-    best, scores, weights = work[0], work[1], np.empty(own.shape[2])
+def _maximise(pieces: Pieces, j: int, x: Floats, bag: Bag) -> None:
+    best, scores, weights = bag.work[0], bag.work[1], np.empty(bag.table.shape[2])
     best.fill(-np.inf)
     for p in range(pieces.counts[j]):
         for c in range(len(weights)):
             weights[c] = x[pieces.support[j, c]] * pieces.nonzero[j, p, c]
         scores.fill(0.0)
-        add_rows(scores, weights, own[j, p])
-        keep_larger(best, choice, scores, p)
+        add_rows(scores, weights, bag.table[j, p])
+        keep_larger(best, bag.choice, scores, p)
 
 
 @compilable
@@ -99,7 +120,7 @@ def _find_pieces(
         if not minimise(cost, matrix[:n], offsets, y, edges, basis, radius):
             return np.nan
         value = dot(cost, y)
-        if value > modelled[i] + GAP / 10 * (1 + abs(value)):
+        if value > modelled[i] + GAP / 100 * (1 + abs(value)):
             bound = dual_bound(cost, matrix[:n], offsets, y, edges, basis, duals)
             if value - bound > GAP * (1 + abs(value)) + 100 * tolerance(y):
                 return np.nan
@@ -118,107 +139,116 @@ def _find_pieces(
     return total
 
 
+@compilable
+def _cut(master: Master, m: int, pieces: Pieces, j: int, mean: Floats, d: int) -> float:
+    """Write θ_j ≥ mean · (x, 1)[support] as constraint m. Returns its slack at the master's z."""
+    master.normals[:, m].fill(0.0)
+    master.normals[d + j, m], master.offsets[m], slack = 1.0, 0.0, master.z[d + j]
+    for c in range(len(mean)):
+        place = pieces.support[j, c]
+        if place < d:
+            master.normals[place, m] -= mean[c]
+            slack -= mean[c] * master.z[place]
+        else:
+            master.offsets[m] -= mean[c]
+    return slack + master.offsets[m]
+
+
+@compilable
+def _descend(master: Master, pieces: Pieces, bag: Bag, linear: Floats, best: Floats) -> float:
+    """Move the feasible point `best` to the optimum of the bag's pieces. Returns its cost, or NaN."""
+    cost, normals, offsets, m, z, edges, basis, radius = master
+    d, k = len(best) - 1, len(bag.choice)
+    x, mean, upper = best.copy(), np.empty(bag.totals.shape[1]), np.inf
+    first, at_master = True, False
+    reset(z, edges, basis, radius)
+    while m + pieces.n_costs <= len(offsets):
+        value, m_before, small = dot(linear, x), m, tolerance(z)
+        for j in range(pieces.n_costs):
+            _maximise(pieces, j, x, bag)
+            switch_pieces(bag.totals[j], bag.table[j], bag.chosen[j], bag.choice)
+            for c in range(len(mean)):
+                mean[c] = bag.totals[j, c] / k
+                value += mean[c] * x[pieces.support[j, c]]
+            if _cut(master, m, pieces, j, mean, d) < -2 * small or first:
+                m += 1
+        stalled = m == m_before and not first
+        if value < upper or (stalled and at_master):
+            upper = value
+            copy(best, x)
+        if not stalled and not minimise(cost, normals, offsets[:m], z, edges, basis, radius):
+            break
+        if upper - dot(cost, z) - linear[d] <= tolerance(best) or (stalled and at_master):
+            return upper
+        first, at_master = False, stalled or pieces.n_costs == 0
+        for c in range(d):
+            x[c] = z[c] if at_master else best[c] + STEP * (z[c] - best[c])
+    return np.nan
+
+
 def _solve_bags(
     first: int,
     last: int,
     bags: Ints,
     linear: Floats,
-    normals: Floats,
-    offsets: Floats,
-    n_constraints: int,
+    master: Master,
     pieces: Pieces,
     recourse: Recourse,
-    radius: float,
     centre: Floats,
     values: Floats,
     points: Floats,
     row_costs: Floats,
 ) -> None:
-    k, d, n = bags.shape[1], len(centre) - 1, len(normals)
-    n_blocks, slots, width, _ = pieces.table.shape
-    listed, fresh = len(recourse.found) == 0, True
-    own, totals = np.empty((n_blocks, slots, width, k)), np.empty((n_blocks, width))
-    chosen, choice, work = (
+    """`linear` holds each bag's affine cost, and `centre` the last solution found (NaN if none)."""
+    cost, normals, offsets, m, z, edges, basis, radius = master
+    (n_blocks, slots, width, _), k, d = pieces.table.shape, bags.shape[1], len(centre) - 1
+    bag = Bag(
+        np.empty((n_blocks, slots, width, k)),
+        np.empty((n_blocks, width)),
         np.empty((n_blocks, k), np.int64),
         np.zeros(k, np.int64),
         np.empty((2, k)),
     )
-    z, edges, basis = np.empty(n), np.empty((n, n)), np.empty(n, np.int64)
-    cost, duals, x, best = np.ones(n), np.empty(n), np.ones(d + 1), np.ones(d + 1)
+    best, duals, listed, fresh = centre.copy(), np.empty(len(z)), len(recourse.found) == 0, True
     for b in range(first, last):
-        bag, m, upper = bags[b], n_constraints, np.inf
         copy(cost[:d], linear[b])
-        reset(z, edges, basis, radius)
         copy(best, centre)
-        if np.isnan(centre[0]) or n_blocks == 0:  # no earlier bag has left a feasible point
+        if np.isnan(centre[0]):
+            reset(z, edges, basis, radius)
             if not minimise(cost, normals, offsets[:m], z, edges, basis, radius):
                 continue
             copy(best[:d], z)
-        for round_ in range(50):
-            if not listed:
-                _load(pieces, bag, own, totals, chosen, fresh)
-                _maximise(pieces, 0, best, own, work, choice)
-                for i in range(k):
-                    work[0, i] = work[0, i] if recourse.found[bag[i]] else -np.inf
-                total = _find_pieces(recourse, pieces, bag, best, work[0], radius)
+        if not listed:  # every row needs a first piece
+            new = bags[b][recourse.found[bags[b]] == 0]
+            if np.isnan(
+                _find_pieces(recourse, pieces, new, best, np.full(len(new), -np.inf), radius)
+            ):
+                continue
+        upper, certified = np.nan, False
+        for _ in range(1 if listed else MAX_ROUNDS):
+            _load(pieces, bags[b], bag, fresh)
+            upper, fresh = _descend(master, pieces, bag, linear[b], best), False
+            if not listed and not np.isnan(upper):
+                _maximise(pieces, 0, best, bag)
+                total = _find_pieces(recourse, pieces, bags[b], best, bag.work[0], radius)
                 upper = dot(linear[b], best) + total / k
-                gap = upper - dot(cost, z) - linear[b, d]
-                if np.isnan(upper) or (round_ > 0 and gap <= GAP / 2 * (1 + abs(upper))):
-                    break
-            _load(pieces, bag, own, totals, chosen, fresh)
-            fresh, upper, at_master, first_query = False, np.inf, n_blocks == 0, True
-            copy(x, best)
-            while m + pieces.n_costs <= len(offsets):
-                value, m_before, small = dot(linear[b], x), m, tolerance(z)
-                for j in range(pieces.n_costs):
-                    _maximise(pieces, j, x, own, work, choice)
-                    switch_pieces(totals[j], own[j], chosen[j], choice)
-                    normals[:, m].fill(0.0)
-                    normals[d + j, m], offsets[m], slack = 1.0, 0.0, z[d + j]
-                    for c in range(width):
-                        place, slope = pieces.support[j, c], totals[j, c] / k
-                        value += slope * x[place]
-                        if place < d:
-                            normals[place, m] -= slope
-                            slack -= slope * z[place]
-                        else:
-                            offsets[m] -= slope
-                    if first_query or slack + offsets[m] < -2 * small:
-                        m += 1  # keep the cut
-                if value < upper or (at_master and m == m_before):
-                    upper = value
-                    copy(best, x)
-                if m > m_before and not minimise(
-                    cost, normals, offsets[:m], z, edges, basis, radius
-                ):
-                    upper = np.nan
-                    break
-                if upper - dot(cost, z) - linear[b, d] <= tolerance(best) or (
-                    at_master and m == m_before
-                ):
-                    break
-                first_query, at_master = False, m == m_before
-                for c in range(d):
-                    x[c] = z[c] if at_master else best[c] + STEP * (z[c] - best[c])
-            if listed or np.isnan(upper):
+            gap = GAP * (1 + abs(upper)) + 10 * tolerance(best)
+            if not upper - dot(cost, z) - linear[b, d] > gap:
+                lower = dual_bound(cost, normals, offsets, z, edges, basis, duals) + linear[b, d]
+                certified = abs(upper - lower) <= gap and np.abs(best).max() < radius / 2
                 break
-            upper = np.nan  # only the recourse itself can confirm it
-        lower = dual_bound(cost, normals, offsets, z, edges, basis, duals) + linear[b, d]
-        certified = (
-            abs(upper - lower) <= GAP * (1 + abs(upper)) + 10 * tolerance(best) and upper < np.inf
-        )
         for j in range(pieces.n_costs, n_blocks):
-            _maximise(pieces, j, best, own, work, choice)
-            certified &= work[0].max() <= 100 * tolerance(best)
-        if not certified or np.abs(best).max() > radius / 2:
+            _maximise(pieces, j, best, bag)
+            certified &= bag.work[0].max() <= 100 * tolerance(best)
+        if not certified:
             continue
         values[b] = upper
         copy(points[b], best)
         copy(centre, best)
         for j in range(pieces.n_costs if row_costs.size else 0):
             if listed:
-                _maximise(pieces, j, best, own, work, choice)
-            add_rows(row_costs[b], centre[d:], work)
+                _maximise(pieces, j, best, bag)
+            add_rows(row_costs[b], np.ones(1), bag.work)
 
 
 solve_bags = Kernel(_solve_bags, patience=4.0)

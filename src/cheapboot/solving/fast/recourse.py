@@ -8,11 +8,11 @@ from ...common.inputs import Floats, Ints
 from ...common.statistic import BLOCK_ENTRIES
 from ..conic import ZERO
 from .affine import AffineCost
-from .kelley import Pieces, Recourse, solve_bags
+from .kelley import Master, Pieces, Recourse, solve_bags
 from .pieces import MAX_ENTRIES, dual_solutions
 
-MAX_MASTER = 150  # first-stage variables, and blocks of recourse
-MAX_RECOURSE = 250  # variables in a recourse problem that is solved row by row
+MAX_MASTER = 160  # first-stage variables, and blocks of recourse
+MAX_RECOURSE = 150  # variables in a recourse problem that is solved row by row
 SLOTS = 16  # pieces that such a row remembers
 LISTED = Recourse(np.zeros((0, 0)), np.zeros(0, int), np.zeros((0, 0)), np.zeros(0, int), True)
 
@@ -112,30 +112,22 @@ class CuttingPlanePath:
         return cls(cost, None, Block(cost, ~form.shared_rows, ~form.shared_cols))
 
     def batch_size(self, k: int) -> int:
-        if not self._pays(k):
-            return 8
         return max(1, BLOCK_ENTRIES // max(k, 64) // (4 if self.whole else 1))
 
     def solve(self, bags: Ints, values: Floats, decisions: Floats, costs: Floats) -> None:
         """Fill in the certified answers; the other values stay NaN."""
         (count, k), d = bags.shape, self.cost.d
-        if not self._pays(k) or (self.whole and bags.size < 2**12):
+        if self.whole and bags.size < 2**12:  # too few to repay finding the pieces
             return
         if self.whole or (count >= 400 and k >= 200):  # too long for the interpreter
             solve_bags.compile()
         pieces, recourse, local = (
             (self.pieces, LISTED, bags) if self.pieces else self._unlisted(bags)
         )
-        n, m = d + pieces.n_costs, self.constraints.shape[1]
-        capacity = m + 60 * n + 60 * pieces.n_costs
-        normals, offsets = np.zeros((n, capacity)), np.zeros(capacity)
-        normals[:d, :m], offsets[:m] = self.constraints[:d], self.constraints[d]
         centre, points = np.append(np.full(d, np.nan), 1), np.zeros((count, d + 1))
         costs[:] = 0
-        master = (self.cost.of_bags(bags), normals, offsets, m)
-        solve_bags(
-            count, local, *master, pieces, recourse, self.radius, centre, values, points, costs
-        )
+        problems = (local, self.cost.of_bags(bags), self._master(pieces.n_costs), pieces, recourse)
+        solve_bags(count, *problems, centre, values, points, costs)
         if costs.size:
             decisions[:] = points[:, self.cost.place[self.cost.form.decision]]
             costs += self.cost.of_rows(points, bags)
@@ -151,10 +143,13 @@ class CuttingPlanePath:
             costs += block if j < pieces.n_costs else np.where(block > 1e-7, np.nan, 0)
         return costs
 
-    def _pays(self, k: int) -> bool:
-        """Cuts needed grow with the variables that a block couples, so few rows do not repay them."""
-        width = self.pieces.table.shape[2] if self.pieces else self.cost.d
-        return width <= 25 or width**2 <= 8 * k
+    def _master(self, n_costs: int) -> Master:
+        d, m = self.cost.d, self.constraints.shape[1]
+        n, capacity = d + n_costs, m + 60 * d + 120 * n_costs
+        normals, offsets = np.zeros((n, capacity)), np.zeros(capacity)
+        normals[:d, :m], offsets[:m] = self.constraints[:d], self.constraints[d]
+        state = np.empty(n), np.empty((n, n)), np.empty(n, int)
+        return Master(np.ones(n), normals, offsets, m, *state, self.radius)
 
     def _unlisted(self, bags: Ints) -> tuple[Pieces, Recourse, Ints]:
         """An empty table for just these bags' rows, so that no answer depends on earlier calls."""
