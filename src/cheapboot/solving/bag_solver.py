@@ -40,6 +40,8 @@ class ConicBagSolver:
         self.decision_unit = np.where(form.decision < 0, 0, form.col_unit[form.decision])
         self.fast = find_fast_path(form, features) if solver is None else None
         self.merges_rows, self._backend = _choose_backend(form, solver, options)
+        if self.fast and options:  # no bag may ever reach the solver, so try its options now
+            self._backend(ExtensiveForm(form, features[:1], 1.0).stacked)
 
     def batch_size(self, k: int) -> int:
         return self.fast.batch_size(k) if self.fast else 2 if self.form.is_integer.any() else 8

@@ -14,6 +14,7 @@ from .pieces import MAX_ENTRIES, dual_solutions
 MAX_MASTER = 160  # first-stage variables, and blocks of recourse
 MAX_RECOURSE = 150  # variables in a recourse problem that is solved row by row
 SLOTS = 16  # pieces that such a row remembers
+MIN_UNLISTED = 2**12  # fewer rows than this, in all bags together, do not repay finding pieces
 LISTED = Recourse(np.zeros((0, 0)), np.zeros(0, int), np.zeros((0, 0)), np.zeros(0, int), True)
 
 
@@ -117,7 +118,7 @@ class CuttingPlanePath:
     def solve(self, bags: Ints, values: Floats, decisions: Floats, costs: Floats) -> None:
         """Fill in the certified answers; the other values stay NaN."""
         (count, k), d = bags.shape, self.cost.d
-        if self.whole and bags.size < 2**12:  # too few to repay finding the pieces
+        if self.whole and bags.size < MIN_UNLISTED:
             return
         if self.whole or (count >= 400 and k >= 200):  # too long for the interpreter
             solve_bags.compile()

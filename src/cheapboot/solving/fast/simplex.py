@@ -58,19 +58,22 @@ def minimise(
             for c in range(n):
                 z[c] += 2 * radius * edges[j, c]
                 edges[j, c] = -edges[j, c]
+    settled = False
     for _ in range(100 + 20 * n):
         copy(slack, offsets)
         add_rows(slack, z, normals)
-        small, drifted = tolerance(z), False
+        small, drift = tolerance(z), 0.0
         for j in range(n):
             alpha[j] = -slack[basis[j]] if basis[j] >= 0 else 0.0
-            drifted |= abs(alpha[j]) > small
-        if drifted:  # by rounding, or by new offsets
-            add_rows(z, alpha, edges)
-            continue
+            drift = max(drift, abs(alpha[j]))
         entering = slack.argmin() if len(slack) else -1
-        if entering < 0 or slack[entering] >= -small:
+        violation = -slack[entering] if len(slack) else 0.0
+        if max(drift, violation) <= small:
             return True
+        if drift > small or (drift > violation / 1000 and not settled):
+            add_rows(z, alpha, edges)  # rounding or new offsets moved the vertex: go back to it
+            settled = True
+            continue
         alpha.fill(0.0)
         add_rows(alpha, normals[:, entering], edges.T)
         leaving, least, usable = -1, np.inf, 100 * tolerance(alpha)
@@ -84,11 +87,11 @@ def minimise(
         pivot, step = alpha[leaving], duals[leaving] / alpha[leaving]
         for c in range(n):
             edge[c] = edges[leaving, c] / pivot
-            z[c] -= slack[entering] * edge[c]
+            z[c] += violation * edge[c]
             duals[c] -= step * alpha[c]
         subtract_outer(edges, alpha, edge)
         copy(edges[leaving], edge)
-        duals[leaving], basis[leaving] = step, entering
+        duals[leaving], basis[leaving], settled = step, entering, False
     return False
 
 

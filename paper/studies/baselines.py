@@ -1,0 +1,171 @@
+"""What a careful cvxpy user would write: one vectorised DPP problem for k scenarios.
+
+It is compiled once, outside the timing, and solved for each bag by the faster of HiGHS and Clarabel.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cvxpy as cp
+import numpy as np
+
+import cheapboot as cb
+from cheapboot.experiments import problems
+
+
+@dataclass
+class Case:
+    """`stacked(x, rows)` gives each row's cost and the constraints, for k rows at once."""
+
+    kind: str
+    program: cb.StochasticProgram
+    sample: Callable
+    decision: Callable
+    stacked: Callable
+
+
+def linear(x, xi):
+    return -0.05 * x + xi[:, 0] * (3 - 2 * x), [x >= -1, x <= 1]
+
+
+def newsvendor(x, demand):
+    return 3 * x - 5 * cp.minimum(x, demand[:, 0]), []
+
+
+def cvar(x, xi):
+    return x + 10 * cp.pos(xi[:, 0] - x), []
+
+
+def portfolio(x, returns):
+    return x[-1] + 10 * cp.pos(-returns @ x[:-1] - x[-1]), [x[:-1] >= 0, cp.sum(x[:-1]) == 1]
+
+
+def farmer(acres, yields):
+    k = yields.shape[0]
+    bought, sold = cp.Variable((k, 2), nonneg=True), cp.Variable((k, 4), nonneg=True)
+    cost = np.array([150, 230, 260]) @ acres + bought @ np.array([238, 210])
+    return cost - sold @ np.array([170, 150, 36, 10]), [
+        cp.sum(acres) <= 500,
+        yields[:, 0] * acres[0] + bought[:, 0] - sold[:, 0] >= 200,
+        yields[:, 1] * acres[1] + bought[:, 1] - sold[:, 1] >= 240,
+        sold[:, 2] + sold[:, 3] <= yields[:, 2] * acres[2],
+        sold[:, 2] <= 6000,
+    ]
+
+
+def substitution(order, demand):
+    cost, price = np.linspace(4, 9, 6), np.linspace(10, 15, 6)
+    sold = [cp.Variable(demand.shape, nonneg=True) for _ in range(6)]  # of product i, to each
+    used = cp.vstack([cp.sum(part, axis=1) for part in sold]).T
+    unmet = demand - cp.vstack([sold[j][:, j] for j in range(6)]).T
+    constraints = [used <= order[None], sum(sold) <= demand]
+    for i in range(6):
+        others = [j for j in range(6) if j != i]
+        constraints.append(sold[i][:, others] <= unmet[:, others] / 10)
+    return 0.75 * cost @ order - used @ (price - cost / 4), constraints
+
+
+def integer_recourse(x, capacity):
+    packed = cp.Variable((capacity.shape[0], 4), boolean=True)
+    fits = packed @ np.array([[2, 6], [3, 1], [4, 3], [5, 2]]) <= capacity - x[None]
+    return -np.array([1.5, 4]) @ x - packed @ np.array([16, 19, 23, 28]), [fits, x >= 0, x <= 5]
+
+
+def location(x, points):
+    return cp.norm(points - x[None], axis=1), []
+
+
+def growth(x, returns):
+    return -cp.log(returns @ x), [cp.sum(x) == 1]
+
+
+def ridge(x, rows):
+    return cp.square(rows[:, :-1] @ x - rows[:, -1]) + cp.sum_squares(x), []
+
+
+def many_products(order, demand):
+    cost = np.linspace(1, 4, order.size)
+    sales = cp.sum(cp.minimum(order[None], demand), axis=1)
+    return cost @ order - 5 * sales, [cost @ order <= order.size]
+
+
+def _known(kind, problem, stacked, *shape, **attributes):
+    return Case(
+        kind, problem.program, problem.sample, lambda: cp.Variable(shape, **attributes), stacked
+    )
+
+
+def _new(kind, stacked, size, columns, draw, **attributes):
+    """A case whose one-scenario program is the stacked model with k = 1."""
+    x, row = cp.Variable(size, **attributes), cp.Parameter((1, columns))
+    costs, constraints = stacked(x, row)
+    program = cb.StochasticProgram(cp.Problem(cp.Minimize(cp.sum(costs)), constraints), x, row)
+
+    def sample(n, rng):
+        return draw(rng, (n, columns))
+
+    return Case(kind, program, sample, lambda: cp.Variable(size, **attributes), stacked)
+
+
+def assets(count):
+    kind = "portfolio" if count <= 100 else "large first stage"
+    return _known(kind, problems.portfolio(count), portfolio, count + 1)
+
+
+def _lognormal(rng, shape):
+    return rng.lognormal(sigma=0.3, size=shape)
+
+
+CASES = {
+    "problem (15)": lambda: _known("affine", problems.linear(), linear),
+    "newsvendor": lambda: _known("simple recourse", problems.newsvendor(), newsvendor, nonneg=True),
+    "CVaR": lambda: _known("simple recourse", problems.cvar(), cvar),
+    "farmer": lambda: _known("simple recourse", problems.farmer(True), farmer, 3, nonneg=True),
+    "20 products": lambda: _new("simple recourse", many_products, 20, 20, _lognormal, nonneg=True),
+    "10 assets": lambda: assets(10),
+    "substitution": lambda: _known(
+        "general recourse", problems.substitution(), substitution, 6, nonneg=True
+    ),
+    "ridge regression": lambda: _new("quadratic", ridge, 10, 11, _lognormal),
+    "facility location": lambda: _new("second-order cone", location, 2, 2, _lognormal),
+    "log-optimal portfolio": lambda: _new(
+        "exponential cone", growth, 10, 10, _lognormal, nonneg=True
+    ),
+    "integer recourse": lambda: _known(
+        "integer", problems.integer_recourse(), integer_recourse, 2, integer=True
+    ),
+    "200 assets": lambda: assets(200),
+    "200 products": lambda: _new(
+        "large first stage", many_products, 200, 200, _lognormal, nonneg=True
+    ),
+}
+
+
+def timed(function, *arguments, **options):
+    """CPU seconds of a call, and its result."""
+    start = time.process_time()
+    result = function(*arguments, **options)
+    return time.process_time() - start, result
+
+
+def loop(case, data, bags, seconds):
+    """The baseline's CPU time per bag, its solver, and its values for as many bags as fit in time."""
+    table, timings = data.reshape(len(data), -1), []
+    for solver in ("CLARABEL", "HIGHS"):
+        rows = cp.Parameter((bags.shape[1], table.shape[1]))
+        costs, constraints = case.stacked(case.decision(), rows)
+        problem = cp.Problem(cp.Minimize(cp.sum(costs) / bags.shape[1]), constraints)
+        spent, values = [], []
+        try:
+            rows.value = table[bags[0]]
+            problem.get_problem_data(solver, enforce_dpp=True)
+            while len(values) < len(bags) and sum(spent) < seconds:
+                rows.value = table[bags[len(values)]]
+                took, value = timed(problem.solve, solver=solver)
+                spent.append(took)
+                values.append(value)
+        except cp.SolverError:  # this solver does not take this kind of problem
+            continue
+        timings.append((np.mean(spent), solver, np.array(values)))
+    return min(timings, key=lambda timing: timing[0])

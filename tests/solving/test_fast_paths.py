@@ -1,0 +1,141 @@
+"""The fast paths against SciPy's `linprog`, on random programs of every temperament."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.optimize import linprog
+
+import cheapboot as cb
+from cheapboot.experiments import problems
+from cheapboot.solving.fast import affine, kelley, recourse
+from tests.solving.models import MODELS
+
+N_ROWS = 12
+
+
+def certified(solver, bags):
+    """What the fast path answers alone: NaN where it would hand over to a solver."""
+    values, nothing = np.full(len(bags), np.nan), np.empty((len(bags), 0))
+    solver.fast.solve(bags.astype(np.uint32), values, nothing, nothing.copy())
+    return values * solver.cost_unit
+
+
+class RandomProgram:
+    """Minimise c·x + E q·y over 0 ≤ x ≤ cap and y ≥ 0, with W y + T x ≥ h.
+
+    Small integers make ties and degenerate vertices. Without `complete` recourse or a finite cap,
+    bags can be infeasible or unbounded. The cvxpy model is the same in units up to 1e5 times off.
+    """
+
+    def __init__(self, seed, random, whole, complete, badly_scaled):
+        rng = np.random.default_rng(seed)
+        d, m, n = rng.integers(1, 5, size=3)
+
+        def draw(name, low, *shape):
+            values = rng.uniform(low, 3, size=(N_ROWS if name in random else 1, *shape))
+            return np.broadcast_to(np.round(values) if whole else values, (N_ROWS, *shape))
+
+        self.c, self.q = draw("c", -2, d), draw("q", 0 if complete else -0.5, n)
+        self.w, self.t, self.h = draw("w", -2, m, n), draw("t", -3, m, d), draw("h", -3, m)
+        if complete:
+            self.w = np.concatenate([self.w, np.tile(np.eye(m), (N_ROWS, 1, 1))], axis=2)
+            self.q = np.concatenate([self.q, np.full((N_ROWS, m), 6.0)], axis=1)
+        self.cap = 4 if complete else None
+        x_unit, y_unit, row_unit, self.cost_unit = (
+            10.0 ** (badly_scaled * rng.uniform(-5, 5, size))
+            for size in (d, self.q.shape[1], m, ())
+        )
+        arrays = {
+            "c": self.c * x_unit * self.cost_unit,
+            "q": self.q * y_unit * self.cost_unit,
+            "w": self.w * y_unit * row_unit[:, None],
+            "t": self.t * x_unit * row_unit[:, None],
+            "h": self.h * row_unit,
+        }
+        v = {k: cp.Parameter(a.shape[1:]) if k in random else a[0] for k, a in arrays.items()}
+        x, y = cp.Variable(d, nonneg=True), cp.Variable(len(y_unit), nonneg=True)
+        constraints = [v["w"] @ y + v["t"] @ x >= v["h"]] + [x <= 4 / x_unit] * complete
+        problem = cp.Problem(cp.Minimize(v["c"] @ x + v["q"] @ y), constraints)
+        self.program = cb.StochasticProgram(problem, x, [v[k] for k in random])
+        self.data = np.hstack([arrays[k].reshape(N_ROWS, -1) for k in random])
+
+    def optimum(self, bag):
+        cost = np.append(self.c[bag].sum(axis=0), self.q[bag]) / len(bag)
+        a = sparse.hstack([np.vstack(self.t[bag]), sparse.block_diag(list(self.w[bag]))])
+        bounds = [(0, self.cap)] * self.c.shape[1] + [(0, None)] * self.q[bag].size
+        found = linprog(cost, -a, -self.h[bag].ravel(), bounds=bounds)
+        return found.fun if found.status == 0 else np.nan
+
+
+@pytest.mark.parametrize("listed", [True, False])
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(
+    seed=st.integers(0, 10**6),
+    random=st.sampled_from(["h", "t", "th", "qh", "ch", "wh", "cqwth"]),
+    whole=st.booleans(),
+    complete=st.booleans(),
+    badly_scaled=st.booleans(),
+)
+def test_random_programs_agree_with_linprog(listed, seed, random, whole, complete, badly_scaled):
+    kelley.solve_bags.compile()
+    case = RandomProgram(seed, random, whole, complete, badly_scaled)
+    bags = np.random.default_rng(seed).integers(N_ROWS, size=(4, 6))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(recourse, "MIN_UNLISTED", 0)
+        if not listed:
+            patch.setattr(recourse, "_list_all", lambda cost: None)
+        solver = case.program.bind(case.data)
+        fast = certified(solver, bags) / case.cost_unit
+        for bag, answer in zip(bags, fast, strict=True):
+            optimum = case.optimum(bag)
+            assert np.isnan(answer) or answer == pytest.approx(optimum, rel=1e-6, abs=1e-7)
+            if np.isnan(optimum):
+                with pytest.raises(cb.SolveError, match=r"infeasible|unbounded"):
+                    solver.values(bag[None])
+            else:
+                value = solver.values(bag[None])[0] / case.cost_unit
+                assert value == pytest.approx(optimum, rel=1e-6, abs=1e-7)
+    assert not complete or not np.isnan(fast).all()
+
+
+@pytest.mark.parametrize(
+    "name", ["linear", "cvar", "newsvendor", "portfolio", "farmer", "substitution"]
+)
+def test_the_reference_problems_are_certified_and_agree_with_the_plain_solve(name):
+    problem = getattr(problems, name)()
+    solver = problem.program.bind(problem.sample(300, rng=0))
+    bags = np.random.default_rng(0).integers(300, size=(70, 60))
+    values, (_, costs) = certified(solver, bags), solver.values_and_costs(bags)
+    assert_allclose(costs.mean(axis=1), values, rtol=1e-8, equal_nan=False)
+    solver.fast = None
+    assert_allclose(values[::10], solver.values(bags[::10]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["box", "simplex", "portfolio", "random price", "transport"])
+def test_interpreted_and_compiled_kernels_agree_to_the_last_bit(name, monkeypatch):
+    monkeypatch.setattr(recourse, "MIN_UNLISTED", 0)
+    solver = MODELS[name].program().bind(MODELS[name].data(40))
+    bags = np.random.default_rng(0).integers(40, size=(5, 23))
+    kernels = kelley.solve_bags, affine._sum_kernel
+    for kernel in kernels:
+        kernel.compile()
+    compiled = solver.values_and_costs(bags)
+    assert not np.isnan(certified(solver, bags)).any()
+    for kernel in kernels:
+        monkeypatch.setattr(kernel, "compiled", kernel.function)
+    for a, b in zip(compiled, solver.values_and_costs(bags), strict=True):
+        assert_array_equal(a, b)
+
+
+def test_an_answer_with_a_gap_is_not_certified(monkeypatch):
+    solver = MODELS["portfolio"].program().bind(MODELS["portfolio"].data(40))
+    bags = np.arange(40)[None]
+    exact = solver.values(bags)
+    monkeypatch.setattr(kelley.solve_bags, "compiled", kelley.solve_bags.function)
+    monkeypatch.setattr(kelley, "dual_bound", lambda *arguments: -np.inf)
+    assert np.isnan(certified(solver, bags)).all()
+    assert_allclose(solver.values(bags), exact, rtol=1e-6)
