@@ -34,7 +34,7 @@ def bagging_interval(
     program, W_k is not the optimal value Z*: use `optimal_value_bound` for that.
 
     `subsample_size` is k, by default n / 20. If two decisions nearly tie, coverage can fall short
-    when n / k is below about 10, whatever the number of bags.
+    when n / k is below about 20, whatever the number of bags.
 
     `n_bags` is D, by default c n / k, where c = √n / 8 is kept between 1 and 4. That is far fewer
     than the paper's D ≫ n. Their noise makes the interval conservative, which offsets near ties
