@@ -6,6 +6,7 @@ It is compiled once, outside the timing, and solved for each bag by the faster o
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
@@ -84,10 +85,10 @@ def ridge(x, rows):
     return cp.square(rows[:, :-1] @ x - rows[:, -1]) + cp.sum_squares(x), []
 
 
-def many_products(order, demand):
+def many_products(order, demand, budget=2):
     cost = np.linspace(1, 4, order.size)
     sales = cp.sum(cp.minimum(order[None], demand), axis=1)
-    return cost @ order - 5 * sales, [cost @ order <= order.size]
+    return cost @ order - 5 * sales, [cost @ order <= budget * order.size, order >= 0]
 
 
 def _known(kind, problem, stacked, *shape, **attributes):
@@ -117,12 +118,16 @@ def _lognormal(rng, shape):
     return rng.lognormal(sigma=0.3, size=shape)
 
 
+def _tens(rng, shape):
+    return 10 * _lognormal(rng, shape)
+
+
 CASES = {
     "problem (15)": lambda: _known("affine", problems.linear(), linear),
     "newsvendor": lambda: _known("simple recourse", problems.newsvendor(), newsvendor, nonneg=True),
     "CVaR": lambda: _known("simple recourse", problems.cvar(), cvar),
     "farmer": lambda: _known("simple recourse", problems.farmer(True), farmer, 3, nonneg=True),
-    "20 products": lambda: _new("simple recourse", many_products, 20, 20, _lognormal, nonneg=True),
+    "20 products": lambda: _new("simple recourse", many_products, 20, 20, _lognormal),
     "10 assets": lambda: assets(10),
     "substitution": lambda: _known(
         "general recourse", problems.substitution(), substitution, 6, nonneg=True
@@ -135,10 +140,11 @@ CASES = {
     "integer recourse": lambda: _known(
         "integer", problems.integer_recourse(), integer_recourse, 2, integer=True
     ),
-    "200 assets": lambda: assets(200),
-    "200 products": lambda: _new(
-        "large first stage", many_products, 200, 200, _lognormal, nonneg=True
+    "integer orders": lambda: _new(
+        "integer", partial(many_products, budget=20), 3, 3, _tens, integer=True
     ),
+    "200 assets": lambda: assets(200),
+    "200 products": lambda: _new("large first stage", many_products, 200, 200, _lognormal),
 }
 
 

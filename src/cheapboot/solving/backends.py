@@ -19,12 +19,22 @@ class Outcome(NamedTuple):
     solution: Floats | None = None
 
 
+HIGHS_DEFAULTS = {
+    "output_flag": False,
+    "mip_rel_gap": 1e-6,
+    "mip_heuristic_run_feasibility_jump": False,  # with recourse, a feasible point is easy to find
+}
 HIGHS_FAILURES = {
     "kInfeasible": "infeasible",
     "kUnbounded": "unbounded",
     "kUnboundedOrInfeasible": "infeasible or unbounded",
 }
 CLARABEL_FAILURES = {"PrimalInfeasible": "infeasible", "DualInfeasible": "unbounded"}
+CLARABEL_ATTEMPTS: list[dict[str, Any]] = [
+    {"iterative_refinement_enable": False, "equilibrate_enable": False},  # it is scaled already
+    {},
+    {"max_step_fraction": 0.8, "equilibrate_enable": False},
+]
 CLARABEL_CONES = {
     "soc": clarabel.SecondOrderConeT,
     "psd": clarabel.PSDTriangleConeT,
@@ -47,7 +57,7 @@ def solve_linear(problem: Stacked) -> Outcome:
 def solve_with_highs(problem: Stacked, options: dict[str, Any]) -> Outcome:
     """For linear and mixed-integer linear problems."""
     highs, (m, n), a = highspy.Highs(), problem.a.shape, problem.a.tocsc()
-    options = {"output_flag": False, "mip_rel_gap": 1e-6} | options
+    options = HIGHS_DEFAULTS | options
     options |= options.pop("highs_options", {})
     for name, value in options.items():
         name = "output_flag" if name == "verbose" else name
@@ -76,14 +86,14 @@ def solve_with_highs(problem: Stacked, options: dict[str, Any]) -> Outcome:
 
 
 def solve_with_clarabel(problem: Stacked, options: dict[str, Any]) -> Outcome:
-    """For any continuous problem. A stall is retried once, with shorter steps."""
+    """For any continuous problem. Only an optimum is believed from the quick first attempt."""
     cones = [clarabel.ZeroConeT(problem.n_zero), clarabel.NonnegativeConeT(problem.n_nonneg)]
     cones += [CLARABEL_CONES[cone.kind](cone.parameter) for cone in problem.cones]
     p = sparse.triu(problem.p, format="csc") if problem.p.nnz else problem.p
     almost = {f"reduced_tol_{name}": 1e-6 for name in ("gap_abs", "gap_rel", "feas")}
-    for retry in ({}, {"max_step_fraction": 0.8, "equilibrate_enable": False}):
+    for attempt in CLARABEL_ATTEMPTS:
         settings = clarabel.DefaultSettings()
-        for name, value in ({"verbose": False} | almost | retry | options).items():
+        for name, value in ({"verbose": False} | almost | attempt | options).items():
             if not hasattr(settings, name):
                 raise ValueError(f"Clarabel has no option {name!r}")
             setattr(settings, name, value)
@@ -91,8 +101,9 @@ def solve_with_clarabel(problem: Stacked, options: dict[str, Any]) -> Outcome:
             p, problem.c, -problem.a.tocsc(), problem.b, cones, settings
         ).solve()
         status = str(found.status)
-        if status in ("Solved", "AlmostSolved"):
+        quick = attempt is CLARABEL_ATTEMPTS[0]
+        if status == "Solved" or (status == "AlmostSolved" and not quick):
             return Outcome("optimal", found.obj_val, np.array(found.x))
-        if status.removeprefix("Almost") in CLARABEL_FAILURES:
+        if status.removeprefix("Almost") in CLARABEL_FAILURES and not quick:
             return Outcome(CLARABEL_FAILURES[status.removeprefix("Almost")])
     return Outcome(f"Clarabel: {status}")

@@ -59,8 +59,10 @@ class ConicForm:
         self._find_blocks()
         self._prepare_scaling()
 
-    def values(self, features: Floats, entries: Any = slice(None)) -> Floats:
-        """The chosen entries' values in each row, of shape (rows, entries)."""
+    def values(self, features: Floats, entries: Ints | None = None) -> Floats:
+        """The entries' values in each row, of shape (rows, entries)."""
+        if entries is None:
+            return self.base + features @ self.slopes
         return self.base[entries] + features @ self.slopes[:, entries]
 
     def scaled(self, features: Floats) -> "ConicForm":
