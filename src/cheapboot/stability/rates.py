@@ -190,12 +190,14 @@ def _measure(
             for kept, answer, stencil in zip(differences, answers, stencils, strict=True):
                 kept.append(np.abs(answer @ stencil[1]).max(axis=0))
 
-    weights = np.vstack([np.ones(n_draws), rng.exponential(size=(100, n_draws))])
+    weights = _weights(n_draws, rng)
+    blocks = np.array([_l12(block) for block in np.array_split(pooled, 80)])
+    moments = 2 * _l12(blocks, _weights(80, np.random.default_rng(shared_seed)))
     rates = []
     for kept, (_, _, columns, counts) in zip(differences, stencils, strict=True):
         sizes = np.where(np.array(kept) > rounding, kept, 0).reshape(n_draws, 3, -1)
-        units = np.prod((moments / (STEP * deviations))[columns], axis=1)
-        rates.append(_l12(sizes, weights).max(axis=1) @ (counts * units))
+        units = np.prod((moments / (STEP * deviations))[:, columns], axis=2)
+        rates.append((_largest(_l12(sizes, weights)) * units) @ counts)
     spreads = [spread] + [np.std(rng.choice(values, len(values))) for _ in weights[1:]]
     return np.transpose(rates) * n**POWERS, np.maximum(spreads, rounding), smooth
 
@@ -240,6 +242,18 @@ class _Probe:
     def _tied_to(self, table: Floats) -> ScalarStatistic:
         rows = table.reshape(-1, *self.row_shape)
         return ScalarStatistic(self.function, rows, self.example, self.vectorized)
+
+
+def _largest(norms: Floats) -> Floats:
+    """The maximum over rows (axis 1). Those that tie within noise are averaged, to avoid bias."""
+    behind = np.take_along_axis(norms, norms[:1].argmax(axis=1, keepdims=True), axis=1) - norms
+    tied = behind[0] <= 3 * behind[1:].std(axis=0)
+    return np.sum(norms * tied, axis=1) / tied.sum(axis=0)
+
+
+def _weights(count: int, rng: np.random.Generator) -> Floats:
+    """Equal weights for an estimate, then 100 sets of random ones for its bootstrap."""
+    return np.vstack([np.ones(count), rng.exponential(size=(100, count))])
 
 
 def _l12(values: Floats, weights: Any = None) -> Floats:
