@@ -1,6 +1,6 @@
 """What a careful cvxpy user would write: one vectorised DPP problem for k scenarios.
 
-It is compiled once, outside the timing, and solved for each bag by the faster of HiGHS and Clarabel.
+It is compiled once, untimed, and solved for each bag by the faster of HiGHS and Clarabel.
 """
 
 import time
@@ -156,7 +156,7 @@ def timed(function, *arguments, **options):
 
 
 def loop(case, data, bags, seconds):
-    """The baseline's CPU time per bag, its solver, and its values for as many bags as fit in time."""
+    """The baseline's CPU time per bag, its solver, and its values on the bags it had time for."""
     table, timings = data.reshape(len(data), -1), []
     for solver in ("CLARABEL", "HIGHS"):
         rows = cp.Parameter((bags.shape[1], table.shape[1]))

@@ -40,7 +40,7 @@ def coverage_study(
         low, high = np.array([replication[name] for replication in ends], dtype=float).T
         if np.isnan(low).any() or np.isnan(high).any():
             raise ValueError(f"an end of {name!r} is NaN")
-        target = truth[name] if isinstance(truth, Mapping) else truth
+        target: Any = truth[name] if isinstance(truth, Mapping) else truth
         hits = int(np.sum((low <= target) & (target <= high)))
         width = np.where(np.isinf(high), target, high) - np.where(np.isinf(low), target, low)
         rate, rate_low, rate_high = proportion(hits, n_replications)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import matplotlib as mpl
+from cycler import cycler
 
 # The Okabe–Ito palette. Black is kept for theory.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = COLORS = (
@@ -13,7 +14,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = COLORS = (
 def use_style() -> None:
     mpl.rcParams.update(
         {
-            "axes.prop_cycle": mpl.rcsetup.cycler(color=COLORS),
+            "axes.prop_cycle": cycler(color=COLORS),
             "axes.spines.right": False,
             "axes.spines.top": False,
             "axes.titlesize": "medium",

@@ -54,7 +54,7 @@ def _template(problem: Stacked) -> tuple[Any, Any, list[Any]]:
         p.data,
     )
     sizes = repr((a.shape, problem.n_zero, problem.n_nonneg, problem.cones)).encode()
-    key = blake2b(sizes + b"".join(part.tobytes() for part in constant)).digest()
+    key = blake2b(sizes + b"".join(part.tobytes() for part in constant)).hexdigest()
     cache = vars(_per_thread)
     if key not in cache:
         if len(cache) >= 8:

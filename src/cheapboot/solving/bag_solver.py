@@ -18,7 +18,7 @@ ADVICE = {
     "infeasible": "No decision suits all its rows. Add recourse that is always open, such as a "
     "penalised shortfall, or relax a constraint.",
     "unbounded": "Bound the decision and the recourse, or use larger bags.",
-    "infeasible or unbounded": "Bound every variable, and give each row a recourse that is always open.",
+    "infeasible or unbounded": "Bound every variable, and add recourse that is always open.",
 }
 
 

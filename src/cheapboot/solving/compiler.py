@@ -1,6 +1,7 @@
 """Read a scenario's conic form out of cvxpy, through its public `get_problem_data` alone."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -21,7 +22,7 @@ def compile_once(scenario: Scenario) -> ConicForm:
         [np.full(p.size, STEP if not p.is_nonpos() else -STEP) for p in parameters]
     )
     probes = (steps * (np.arange(len(steps)) == entry) for entry in range(-1, len(steps)))
-    fields, changes = _read(scenario, (assign(parameters, probe) for probe in probes))
+    fields, changes = _read(scenario, map(partial(assign, parameters), probes))
     return ConicForm(slopes=sparse.diags_array(1 / steps) @ changes[1:], **fields)
 
 
@@ -36,7 +37,7 @@ def compile_each_row(scenario: Scenario, table: Floats) -> tuple[ConicForm, Floa
 
 def _read(scenario: Scenario, settings: Iterable[None]) -> tuple[dict[str, Any], Any]:
     """Compile under each setting. Returns the first form, and how each setting changes it."""
-    changes = []
+    changes: list[Any] = []
     for _ in settings:
         if not changes:
             (base, cones), (marked, _) = _matrix(scenario), _matrix(scenario, mark=1)

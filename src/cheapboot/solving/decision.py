@@ -19,8 +19,8 @@ class DecisionLayout:
         return parts if self.is_list else parts[0]
 
     def flatten(self, decision: Any) -> Floats:
-        parts = decision if self.is_list else [decision]
-        if not np.iterable(parts) or len(parts) != len(self.shapes):
+        parts = list(decision) if self.is_list and np.iterable(decision) else [decision]
+        if len(parts) != len(self.shapes):
             raise ValueError(f"the candidate must be a list of arrays, of shapes {self.shapes}")
         flat = []
         for part, shape in zip(parts, self.shapes, strict=True):

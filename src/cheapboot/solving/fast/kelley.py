@@ -14,7 +14,6 @@ from .arithmetic import add_rows, bag_sum, copy, gather, keep_larger, switch_pie
 from .simplex import dot, dual_bound, minimise, reset, tolerance
 
 GAP = 1e-9  # between the two bounds, relative to 1 + the value in scaled units
-STEP = 0.3  # query this far from the best point towards the master's, which damps zigzags
 MAX_ROUNDS = 50  # of finding new pieces, for one bag
 
 
@@ -83,13 +82,15 @@ def _load(pieces: Pieces, rows: Ints, bag: Bag, fresh: bool) -> None:
 @compilable
 def _maximise(pieces: Pieces, j: int, x: Floats, bag: Bag) -> None:
     best, scores, weights = bag.work[0], bag.work[1], np.empty(bag.table.shape[2])
-    best.fill(-np.inf)
+    bag.choice.fill(0)
     for p in range(pieces.counts[j]):
         for c in range(len(weights)):
             weights[c] = x[pieces.support[j, c]] * pieces.nonzero[j, p, c]
-        scores.fill(0.0)
-        add_rows(scores, weights, bag.table[j, p])
-        keep_larger(best, bag.choice, scores, p)
+        out = scores if p else best
+        out.fill(0.0)
+        add_rows(out, weights, bag.table[j, p])
+        if p:
+            keep_larger(best, bag.choice, scores, p)
 
 
 @compilable
@@ -155,14 +156,22 @@ def _cut(master: Master, m: int, pieces: Pieces, j: int, mean: Floats, d: int) -
 
 
 @compilable
-def _descend(master: Master, pieces: Pieces, bag: Bag, linear: Floats, best: Floats) -> float:
-    """Move the feasible point `best` to the optimum of the bag's pieces. Returns its cost, or NaN."""
+def _descend(
+    master: Master, pieces: Pieces, bag: Bag, linear: Floats, best: Floats, reach: Floats
+) -> float:
+    """Move the feasible point `best` to the optimum of the pieces. Returns its cost, or NaN.
+
+    The first two queries, at best ± reach, need not be feasible: they only fence the optimum in.
+    """
     cost, normals, offsets, m, z, edges, basis, radius = master
     d, k = len(best) - 1, len(bag.choice)
     x, mean, upper = best.copy(), np.empty(bag.totals.shape[1]), np.inf
-    first, at_master = True, False
+    side, first, at_master = 1, True, False
+    step = 0.5 if len(mean) <= 3 else 0.3  # of the way to the master's point, to damp zigzags
     reset(z, edges, basis, radius)
     while m + pieces.n_costs <= len(offsets):
+        for c in range(d if first else 0):
+            x[c] = best[c] + side * reach[c]
         value, m_before, small = dot(linear, x), m, tolerance(z)
         for j in range(pieces.n_costs):
             _maximise(pieces, j, x, bag)
@@ -172,6 +181,9 @@ def _descend(master: Master, pieces: Pieces, bag: Bag, linear: Floats, best: Flo
                 value += mean[c] * x[pieces.support[j, c]]
             if _cut(master, m, pieces, j, mean, d) < -2 * small or first:
                 m += 1
+        if side:
+            side = -1 if side == 1 else 0
+            continue
         stalled = m == m_before and not first
         if value < upper or (stalled and at_master):
             upper = value
@@ -182,7 +194,7 @@ def _descend(master: Master, pieces: Pieces, bag: Bag, linear: Floats, best: Flo
             return upper
         first, at_master = False, stalled or pieces.n_costs == 0
         for c in range(d):
-            x[c] = z[c] if at_master else best[c] + STEP * (z[c] - best[c])
+            x[c] = z[c] if at_master else best[c] + step * (z[c] - best[c])
     return np.nan
 
 
@@ -195,18 +207,21 @@ def _solve_bags(
     pieces: Pieces,
     recourse: Recourse,
     centre: Floats,
+    reach: Floats,
     values: Floats,
     points: Floats,
     row_costs: Floats,
 ) -> None:
-    """`linear` holds each bag's affine cost, and `centre` the last solution found (NaN if none)."""
+    """`linear` holds each bag's affine cost, `centre` the last solution found (NaN if none), and
+    `reach` a few times the usual distance between solutions.
+    """
     cost, normals, offsets, m, z, edges, basis, radius = master
     (n_blocks, slots, width, _), k, d = pieces.table.shape, bags.shape[1], len(centre) - 1
     bag = Bag(
         np.empty((n_blocks, slots, width, k)),
         np.empty((n_blocks, width)),
-        np.empty((n_blocks, k), np.int64),
-        np.zeros(k, np.int64),
+        np.empty((n_blocks, k), np.uint8),
+        np.zeros(k, np.uint8),
         np.empty((2, k)),
     )
     best, duals, listed, fresh = centre.copy(), np.empty(len(z)), len(recourse.found) == 0, True
@@ -227,7 +242,7 @@ def _solve_bags(
         upper, certified = np.nan, False
         for _ in range(1 if listed else MAX_ROUNDS):
             _load(pieces, bags[b], bag, fresh)
-            upper, fresh = _descend(master, pieces, bag, linear[b], best), False
+            upper, fresh = _descend(master, pieces, bag, linear[b], best, reach), False
             if not listed and not np.isnan(upper):
                 _maximise(pieces, 0, best, bag)
                 total = _find_pieces(recourse, pieces, bags[b], best, bag.work[0], radius)
@@ -244,6 +259,8 @@ def _solve_bags(
             continue
         values[b] = upper
         copy(points[b], best)
+        for c in range(0 if np.isnan(centre[0]) else d):
+            reach[c] += (3 * abs(best[c] - centre[c]) - reach[c]) / 4
         copy(centre, best)
         for j in range(pieces.n_costs if row_costs.size else 0):
             if listed:

@@ -128,7 +128,7 @@ class CuttingPlanePath:
         centre, points = np.append(np.full(d, np.nan), 1), np.zeros((count, d + 1))
         costs[:] = 0
         problems = (local, self.cost.of_bags(bags), self._master(pieces.n_costs), pieces, recourse)
-        solve_bags(count, *problems, centre, values, points, costs)
+        solve_bags(count, *problems, centre, np.zeros(d), values, points, costs)
         if costs.size:
             decisions[:] = points[:, self.cost.place[self.cost.form.decision]]
             costs += self.cost.of_rows(points, bags)
