@@ -13,7 +13,7 @@ from .permutation import permutation_test
 from .printed import printed_test
 
 METHODS = ("permutation", "as-printed")
-TIE = 1e-8  # statistics this close, for their size, count as equal; float64 errs by far less
+TIE = 1e-6  # statistics this close, for their size, count as equal; float64 errs by far less
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
