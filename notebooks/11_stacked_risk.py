@@ -332,9 +332,10 @@ result
 #    the larger variance that would come with it. The upper end is $x$ standard errors away, where
 #    $x^2 = t^2(1 + 1.25\,\hat\gamma x/\sqrt n)$, $t$ is Student's quantile and $\hat\gamma$ the
 #    skewness of the losses. We chose the 1.25 by simulation.
-# 3. **Under log loss it leaves room for one more mistake.** An accurate classifier may get every
-#    row right. So the interval also spans the one that we would get with an extra row, whose loss
-#    is what the ensemble itself expects of a wrong label.
+# 3. **Under log loss it leaves room for one more mistake.** Much of an accurate classifier's risk
+#    lies in a few confident errors, and a sample may hold none. So the interval also spans the $t$
+#    interval with one extra row. Its loss is the median cost of a wrong label, capped at $\log n$,
+#    but no less than the cost that the ensemble itself expects of one.
 # 4. **It scales $\beta$.** The default is $n^{1/3}$ over the standard deviation of the best model's
 #    losses. That is $o(\sqrt n)$, and it does not depend on the units of $y$.
 

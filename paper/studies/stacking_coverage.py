@@ -157,7 +157,7 @@ def cells(full):
     defaults = [
         {"case": case, "n": n, "beta_rule": "default"}
         for case in CASES
-        for n in ((30, 100, 1600) if full else (100,))
+        for n in ((30, 100, 300, 1600) if full else (100,))
     ]
     return [cell | {"replications": replications} for cell in powers + defaults]
 

@@ -153,6 +153,13 @@ def test_rows_with_no_mistake_leave_room_for_one():
     assert result.low < stats.entropy([0.01, 0.99]) < result.high
 
 
+def test_a_few_doubtful_rows_do_not_hide_the_confident_errors():
+    # One row in 300 is a confident error, so over a third of samples look like this one.
+    own = np.r_[np.full(290, 0.999), np.full(10, 0.5)]
+    truth = -np.log(np.r_[own[1:], 0.001]).mean()
+    assert stacked_risk(np.ones(300), own, loss="log").high > truth
+
+
 def test_a_users_loss_may_work_in_place_and_read_text():
     y, predictions = regression()
 

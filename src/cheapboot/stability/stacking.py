@@ -176,12 +176,14 @@ def _summarise(losses: Floats) -> _Summary:
 
 
 def _with_one_more_mistake(probability: Floats, losses: Floats) -> _Summary:
-    """Add a row with the loss that the ensemble itself expects when it meets another label.
+    """Add a row with a wrong label, since an accurate classifier's worst rows may all be unseen.
 
-    An accurate classifier may make no mistake on these rows, and then their spread hides its risk.
+    Its loss is that of a typical row, up to log n: n rows cannot rule out a chance of 1/n. But it
+    is at least what the ensemble itself expects a wrong label to cost.
     """
     other = np.maximum(1 - probability, SMALLEST_PROBABILITY)
-    mistake = np.average(log_loss(other), weights=other)
+    wrong = log_loss(other)
+    mistake = max(min(np.median(wrong), np.log(len(wrong))), np.average(wrong, weights=other))
     return _summarise(np.append(losses, mistake))._replace(skewness=0.0)
 
 
