@@ -41,9 +41,9 @@ rng = notebook_rng(3)
 # $$
 #
 # and our target is its mean, $W_k = E H_k$, which lies [at or below the true
-# optimum](02_saa_bias.ipynb). Suppose that we could afford every bag. The *U-statistic* $U$ averages
-# $H_k$ over the $\binom nk$ bags drawn without replacement. The *V-statistic* $V$ averages it over
-# the $n^k$ bags drawn with replacement.
+# optimum](02_saa_bias.ipynb). Suppose that we could afford every bag. The *U-statistic* $U$
+# averages $H_k$ over the $\binom nk$ bags drawn without replacement. The *V-statistic* $V$ averages
+# it over the $n^k$ bags drawn with replacement.
 #
 # Our example is the paper's problem (15): $h = -0.05x + (3 - 2x)\xi$, with $-1 \le x \le 1$. The
 # cost is linear in $x$, so one of the two ends is optimal. With four rows we can list every bag,
@@ -114,7 +114,8 @@ print(f"W_2 = {w}, E U = {mean_u}, E V = {mean_v}")
 # $$
 #
 # This *envelope* holds even when the bag repeats a row. It gives $H_k$, and so $g_k$, three finite
-# moments. Problem (15) has $m = \max(|\xi - 0.05|, |5\xi + 0.05|)$, which has moments of every order.
+# moments. Problem (15) has $m = \max(|\xi - 0.05|, |5\xi + 0.05|)$, which has moments of every
+# order.
 #
 # ## Why it is true
 #
@@ -199,7 +200,8 @@ def effect(rows):
 
 # %% [markdown]
 # With no rows given, `effect(())` is $W_k$. Each `==` below compares two polynomials in five
-# symbols: the decomposition on every data set, the orthogonality of the remainder, and the variance.
+# symbols: the decomposition on every data set, the orthogonality of the remainder, and the
+# variance.
 
 
 # %% claims=["bagging: Theorem 2"] evidence="symbolic" verdict="holds"
@@ -223,8 +225,8 @@ assert (
 sp.factor(delta[3].as_expr())
 
 # %% [markdown]
-# The output is $\delta_3$. It holds the third difference of the four values, so it vanishes when the
-# optimum is linear or quadratic in the rows, as an interaction of three rows should.
+# The output is $\delta_3$. It holds the third difference of the four values, so it vanishes when
+# the optimum is linear or quadratic in the rows, as an interaction of three rows should.
 #
 # ## The projection for problem (15)
 #

@@ -62,7 +62,8 @@ print(f"U = {u}, V = {v}, E* U* = {mean(u_stars)}, E* V* = {mean(v_stars)}")
 
 # %% [markdown]
 # $V^*$ sits lower still, because it meets repeated rows twice over. The library's replicates should
-# have this same mean, and the variance of the listed $U^*$ plus the little that 200 random bags add.
+# have this same mean, and the variance of the listed $U^*$ plus the little that 200 random bags
+# add.
 
 
 # %%
@@ -83,9 +84,11 @@ assert agrees(squares.mean(), between + within / 200, mean_error(squares))
 # ## The claim
 #
 # We keep the assumptions of the last notebook. **Assumption 2** gives the worst cost $m(\xi)$ a
-# third moment. **Assumption 3** says that $g_k$, the expected optimum given one row, is not constant.
+# third moment. **Assumption 3** says that $g_k$, the expected optimum given one row, is not
+# constant.
 #
-# **Theorem 3.** Fix $k$. There is a scale $\sigma^*$, computed from the data, such that for every $x$
+# **Theorem 3.** Fix $k$. There is a scale $\sigma^*$, computed from the data, such that for every
+# $x$
 #
 # $$
 # P^*\Big(\frac{U^* - V}{\sigma^*} \le x\Big) \to \Phi(x)
@@ -95,8 +98,9 @@ assert agrees(squares.mean(), between + within / 200, mean_error(squares))
 #
 # both in probability.
 #
-# **Corollary 4.** The first limit also holds for $U^* - U$ and for $V^* - V$. So the cheap bootstrap
-# intervals (10) round $U$ and round $V$ cover $W_k$ with a probability that tends to $1 - \alpha$.
+# **Corollary 4.** The first limit also holds for $U^* - U$ and for $V^* - V$. So the cheap
+# bootstrap intervals (10) round $U$ and round $V$ cover $W_k$ with a probability that tends to
+# $1 - \alpha$.
 #
 # ## Why it is true
 #
@@ -108,7 +112,8 @@ assert agrees(squares.mean(), between + within / 200, mean_error(squares))
 # \qquad g_k^*(\xi) = E^*[H_k \mid \xi_1^* = \xi],
 # $$
 #
-# and we take $\sigma^*$ to be its standard deviation: $\sigma^{*2} = k^2 \operatorname{Var}^* g_k^* / n$.
+# and we take $\sigma^*$ to be its standard deviation:
+# $\sigma^{*2} = k^2 \operatorname{Var}^* g_k^* / n$.
 #
 # We cannot simply quote Theorem 2, because this population changes with $n$. We need bounds that
 # hold at each $n$, and a reason why the moments in those bounds settle down. Here is the reason.
@@ -118,20 +123,21 @@ assert agrees(squares.mean(), between + within / 200, mean_error(squares))
 # drawn with or without replacement, from the data or from a resample. Then the average tends in
 # probability to $E f(\xi_1, \dots, \xi_j)$. With replacement, $f$ need not be symmetric.
 #
-# *Proof.* First let $f$ be bounded. Draw two bags independently from the sample, and trace their $2j$
-# rows back to the data. Any two are the same row with probability at most $2/n$, so all are
+# *Proof.* First let $f$ be bounded. Draw two bags independently from the sample, and trace their
+# $2j$ rows back to the data. Any two are the same row with probability at most $2/n$, so all are
 # different with a probability that tends to 1, and then they are independent scenarios. So the
 # average's first two moments tend to $E f$ and $(E f)^2$, and Chebyshev's inequality applies. In
-# general, clip $f$ at $\pm L$. That changes it by at most $\frac1j \sum_i (e(\xi_i) - L)_+$. Each row
-# of a bag has the population's law, so the mean change is at most $E(e - L)_+$. This does not depend
-# on $n$, and vanishes as $L$ grows. ∎
+# general, clip $f$ at $\pm L$. That changes it by at most $\frac1j \sum_i (e(\xi_i) - L)_+$. Each
+# row of a bag has the population's law, so the mean change is at most $E(e - L)_+$. This does not
+# depend on $n$, and vanishes as $L$ grows. ∎
 #
-# The envelope (E) of the last notebook, $|H_k| \le \frac1k \sum_i m(\xi_i)$, lets us apply the lemma
-# to $H_k$, $H_k^2$ and $|H_k|^3$, with $e = m$, $m^2$ and $m^3$.
+# The envelope (E) of the last notebook, $|H_k| \le \frac1k \sum_i m(\xi_i)$, lets us apply the
+# lemma to $H_k$, $H_k^2$ and $|H_k|^3$, with $e = m$, $m^2$ and $m^3$.
 #
-# **Step 1: the scale.** $E^* g_k^{*2}$ is the average, over bags of $2k - 1$ rows, of the product of
-# two optima that share one row. By the lemma (with $e = 2m^2$) it tends to $E g_k^2$, and $V$ tends
-# to $W_k$. So $\operatorname{Var}^* g_k^* \to \operatorname{Var} g_k$, which is the second limit.
+# **Step 1: the scale.** $E^* g_k^{*2}$ is the average, over bags of $2k - 1$ rows, of the product
+# of two optima that share one row. By the lemma (with $e = 2m^2$) it tends to $E g_k^2$, and $V$
+# tends to $W_k$. So $\operatorname{Var}^* g_k^* \to \operatorname{Var} g_k$, which is the second
+# limit.
 #
 # **Step 2: the remainder.** The bound (R) of the last notebook holds for any population. With
 # Chebyshev's inequality it gives the paper's (13), and a rate:
@@ -162,13 +168,13 @@ assert agrees(squares.mean(), between + within / 200, mean_error(squares))
 # \qquad E^* \bar m^* = \bar m .
 # $$
 #
-# Both differences are of size $1/n$, and $\sigma^*$ is of size $1/\sqrt n$. So the wrong centre of the
-# first section does no harm, and Corollary 4 follows.
+# Both differences are of size $1/n$, and $\sigma^*$ is of size $1/\sqrt n$. So the wrong centre of
+# the first section does no harm, and Corollary 4 follows.
 #
 # ## Each step, measured
 #
-# Take problem (15) with $k = 2$. All the optima then fit in an $n \times n$ table. Its row means are
-# $g_2^*$, and a resample that holds row $i$ just $w_i$ times has $V^* = w^\top H w / n^2$.
+# Take problem (15) with $k = 2$. All the optima then fit in an $n \times n$ table. Its row means
+# are $g_2^*$, and a resample that holds row $i$ just $w_i$ times has $V^* = w^\top H w / n^2$.
 
 
 # %%
@@ -196,8 +202,8 @@ assert np.allclose(Pairs(np.array(rows)).bagged(np.array([2, 0, 1, 1])), listed)
 
 # %% [markdown]
 # The left side of (14) falls below 0.01, which a simulation would need millions of resamples to
-# resolve. We compute it instead. Round $g_2^*$ to a fine grid; the law of a sum of $n$ draws is then
-# an $n$-fold convolution, which is a power of a Fourier transform.
+# resolve. We compute it instead. Round $g_2^*$ to a fine grid; the law of a sum of $n$ draws is
+# then an $n$-fold convolution, which is a power of a Fourier transform.
 
 
 # %%
@@ -216,8 +222,9 @@ def lyapunov(g):
 
 
 # %% [markdown]
-# For each of four sample sizes we draw 30 data sets, and measure each step of the proof on each. For
-# $k = 2$ the remainder's mean square is known exactly, so we keep that beside its simulated value.
+# For each of four sample sizes we draw 30 data sets, and measure each step of the proof on each.
+# For $k = 2$ the remainder's mean square is known exactly, so we keep that beside its simulated
+# value.
 
 
 # %%
@@ -291,15 +298,15 @@ assert (found["distance"] < found["bound"]).all()
 # %% [markdown] erratum="bagging: Theorem 3"
 # ### Three slips in the proof of Theorem 3
 #
-# **Printed.** The sketch of the proof (a) takes $\sigma^*_{n,k}$ to be the conditional variance of the
-# Hájek projection; (b) bounds, in (13), only the chance that the remainder is above $\delta$; and
-# (c) describes $f$ in (14) as the ratio of the second and third moments of $g_k^*$.
+# **Printed.** The sketch of the proof (a) takes $\sigma^*_{n,k}$ to be the conditional variance of
+# the Hájek projection; (b) bounds, in (13), only the chance that the remainder is above $\delta$;
+# and (c) describes $f$ in (14) as the ratio of the second and third moments of $g_k^*$.
 #
-# **Correction.** (a) $\sigma^*_{n,k}$ is the standard deviation; the variance would send the theorem's
-# ratio of scales to 0. (b) Slutsky's theorem needs both tails, so (13) needs an absolute value.
-# (c) $f$ is the third absolute central moment over the variance to the power $3/2$. A plain ratio
-# depends on the unit of cost, and the left side of (14) does not, so no constant could serve. The
-# theorem itself stands as printed.
+# **Correction.** (a) $\sigma^*_{n,k}$ is the standard deviation; the variance would send the
+# theorem's ratio of scales to 0. (b) Slutsky's theorem needs both tails, so (13) needs an absolute
+# value. (c) $f$ is the third absolute central moment over the variance to the power $3/2$. A plain
+# ratio depends on the unit of cost, and the left side of (14) does not, so no constant could serve.
+# The theorem itself stands as printed.
 
 # %% claims=["bagging: Theorem 3"] evidence="simulated" verdict="holds"
 pairs = Pairs(rng.normal(size=1280))
@@ -363,9 +370,9 @@ print(covered[["coverage", "coverage_low", "coverage_high"]].to_string(float_for
 # ## Breaking it
 #
 # Keep the costs of problem (15), but let $\xi$ be Pareto: $P(\xi > x) = x^{-\gamma}$ for $x \ge 1$.
-# Its moments are finite only below the order $\gamma$. Every row is positive, so $x = 1$ is optimal in
-# every bag. Then $U$ and $V$ are both the sample mean less 0.05, for any $k$, and we can afford a
-# large $n$. Assumption 2 holds at $\gamma = 5$, and fails at 2.5 and at 1.5.
+# Its moments are finite only below the order $\gamma$. Every row is positive, so $x = 1$ is optimal
+# in every bag. Then $U$ and $V$ are both the sample mean less 0.05, for any $k$, and we can afford
+# a large $n$. Assumption 2 holds at $\gamma = 5$, and fails at 2.5 and at 1.5.
 
 
 # %%
@@ -405,15 +412,16 @@ assert exceeds(0.95, heavy.coverage[1.5], rate_error(heavy.coverage[1.5], 1000))
 #
 # ## Problems with unbounded decisions
 #
-# Read literally, Assumption 2 excludes two textbook problems. The CVaR cost $x + 10(\xi - x)_+$ and the
-# newsvendor's cost $3x - 5\min(x, \xi)$ both grow without limit in $x$, so $m(\xi) = \infty$ for every
-# row. The paper does not claim these problems, so this is a limit of scope and not an error.
+# Read literally, Assumption 2 excludes two textbook problems. The CVaR cost $x + 10(\xi - x)_+$ and
+# the newsvendor's cost $3x - 5\min(x, \xi)$ both grow without limit in $x$, so $m(\xi) = \infty$
+# for every row. The paper does not claim these problems, so this is a limit of scope and not an
+# error.
 #
-# The results cover them all the same, because our proofs use only the envelope (E), and any function
-# may play the part of $m$ there. For CVaR, each cost is at least $\xi$, and $x = 0$ costs $10\,\xi_+$.
-# For the newsvendor, each cost is at least $-2\xi$, and $x = 0$ costs nothing. So (E) holds with
-# $m = 10|\xi|$ and with $m = 2\xi$. Both costs are piecewise linear with kinks at the rows, so we can
-# check this by trying each row as the decision.
+# The results cover them all the same, because our proofs use only the envelope (E), and any
+# function may play the part of $m$ there. For CVaR, each cost is at least $\xi$, and $x = 0$ costs
+# $10\,\xi_+$. For the newsvendor, each cost is at least $-2\xi$, and $x = 0$ costs nothing. So (E)
+# holds with $m = 10|\xi|$ and with $m = 2\xi$. Both costs are piecewise linear with kinks at the
+# rows, so we can check this by trying each row as the decision.
 
 # %% claims=["bagging: Assumption 2"] evidence="simulated" verdict="holds"
 bags = rng.normal(size=(1000, 12))

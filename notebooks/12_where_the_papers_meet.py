@@ -39,11 +39,11 @@ rng = notebook_rng(12)
 # %% [markdown]
 # ## An optimum is a minimum of means
 #
-# Let a decision $x \in [-1, 1]$ cost $a\xi - x\,(\delta/\sqrt n + \xi)$, with $\xi$ standard normal.
-# Only the two ends can be optimal, and their expected costs differ by $2\delta/\sqrt n$. So $\delta$
-# measures the gap in units of the sampling error. At $\delta = 0$ they tie, and for $\delta$ up to 2
-# or so, $n$ rows can hardly tell them apart. The bagging paper's problem (15) is twice the case
-# $a = 1.5$, $\delta = 0.025\sqrt n$.
+# Let a decision $x \in [-1, 1]$ cost $a\xi - x\,(\delta/\sqrt n + \xi)$, with $\xi$ standard
+# normal. Only the two ends can be optimal, and their expected costs differ by $2\delta/\sqrt n$. So
+# $\delta$ measures the gap in units of the sampling error. At $\delta = 0$ they tie, and for
+# $\delta$ up to 2 or so, $n$ rows can hardly tell them apart. The bagging paper's problem (15) is
+# twice the case $a = 1.5$, $\delta = 0.025\sqrt n$.
 #
 # The optimum on all the rows is the smaller of two sample means. Scaled by $\sqrt n$, it depends on
 # the data only through $u = \sqrt n\,\bar\xi$, which is standard normal:
@@ -67,20 +67,21 @@ u = np.linspace(-3, 3, 121)
 assert np.allclose(2 * kinked(u, 1.5, 0.025 * 20), 20 * linear_theory.bag_value(u / 20))  # n = 400
 
 # %% [markdown]
-# At a tie, $g$ has slope $a + 1$ on one side of zero and $a - 1$ on the other. Its law is two halves of
-# different normals, for every $n$. No amount of data makes it normal.
+# At a tie, $g$ has slope $a + 1$ on one side of zero and $a - 1$ on the other. Its law is two
+# halves of different normals, for every $n$. No amount of data makes it normal.
 #
 # ## What the stability paper predicts
 #
-# **Theorem 1** (see [notebook 08](08_lindeberg_stability.ipynb)). Suppose that $g$ is close to a smooth
-# function, (H0), which no single row can move much, (H1). Then, given the data, $g$ on a resample $Z$
-# has nearly the law of $g(\tilde Y)$. Here $Y$ is a fresh sample, and $\tilde Y$ is $Y$ shifted so that
-# its population mean is the data's mean. Closeness is in [the metric $d_F$](07_smooth_distance.ipynb).
+# **Theorem 1** (see [notebook 08](08_lindeberg_stability.ipynb)). Suppose that $g$ is close to a
+# smooth function, (H0), which no single row can move much, (H1). Then, given the data, $g$ on a
+# resample $Z$ has nearly the law of $g(\tilde Y)$. Here $Y$ is a fresh sample, and $\tilde Y$ is
+# $Y$ shifted so that its population mean is the data's mean. Closeness is in [the metric
+# $d_F$](07_smooth_distance.ipynb).
 #
 # With $N$ standard normal, the truth is $g(Y) = aN - |\delta + N|$. But the bootstrap sees
-# $g(\tilde Y) = a(u + N) - |\delta + u + N|$. It puts the kink in the wrong place, by a distance $u$ that
-# does not shrink as $n$ grows. Subtracting the mean of each law does not help, since their shapes
-# differ.
+# $g(\tilde Y) = a(u + N) - |\delta + u + N|$. It puts the kink in the wrong place, by a distance
+# $u$ that does not shrink as $n$ grows. Subtracting the mean of each law does not help, since their
+# shapes differ.
 #
 # To see it, we take a data set that happens to have $u = 1.5$, and resample it 4,000 times.
 
@@ -141,15 +142,16 @@ assert exceeds(gaps.loc["to the truth"], 0, errors["to the truth"])
 print(gaps.assign(noise=errors).to_string(float_format="%.3f"))
 
 # %% [markdown]
-# The bootstrap is as close to the prediction as we can measure, and stays the same distance from the
-# truth at every $n$. On this data set one decision looks safely ahead, so the resamples miss the long
-# left tail that the other decision causes.
+# The bootstrap is as close to the prediction as we can measure, and stays the same distance from
+# the truth at every $n$. On this data set one decision looks safely ahead, so the resamples miss
+# the long left tail that the other decision causes.
 #
 # ## Bagging smooths the kink
 #
-# Now average the optimum over all bags of $k$ rows, and let $n$ and $k$ grow together. Given the data,
-# a bag's mean is nearly normal about $\bar\xi$. Its variance is $1/k$ if the bag is drawn with
-# replacement, and $1/k - 1/n$ if without. On our scale a bag therefore sees $u + \tau N$, where
+# Now average the optimum over all bags of $k$ rows, and let $n$ and $k$ grow together. Given the
+# data, a bag's mean is nearly normal about $\bar\xi$. Its variance is $1/k$ if the bag is drawn
+# with replacement, and $1/k - 1/n$ if without. On our scale a bag therefore sees $u + \tau N$,
+# where
 #
 # $$
 # \tau^2 = n/k \quad\text{with replacement}, \qquad \tau^2 = n/k - 1 \quad\text{without}.
@@ -166,7 +168,7 @@ print(gaps.assign(noise=errors).to_string(float_format="%.3f"))
 # derivatives, and confirms that it solves the heat equation with $\tau^2$ as time. Bagging lets the
 # kink diffuse, for a time $n/k$.
 
-# %% claims=["stability: Theorem 1"] evidence="symbolic" verdict="holds"
+# %%
 v, tau = sp.Symbol("v", real=True), sp.Symbol("tau", positive=True)
 phi = sp.exp(-((v / tau) ** 2) / 2) / sp.sqrt(2 * sp.pi)
 F = 2 * tau * phi + v * sp.erf(v / tau / sp.sqrt(2))
@@ -184,9 +186,9 @@ def smoothed(u, tau, a=1.5, delta=0):
 
 
 # %% [markdown]
-# The normal approximation to a bag's mean is the one step that we have not proved, so we test it. We
-# run the library's bagging on data sets of 400 rows with chosen values of $u$. To make the kink easy to
-# see, we take $a = 0$.
+# The normal approximation to a bag's mean is the one step that we have not proved, so we test it.
+# We run the library's bagging on data sets of 400 rows with chosen values of $u$. To make the kink
+# easy to see, we take $a = 0$.
 
 
 # %%
@@ -221,8 +223,9 @@ plt.show()
 # %% [markdown]
 # ## The rates, before and after
 #
-# One row moves $u$ by $1/\sqrt n$ of its own change, so the $j$th derivative of $f_\tau$ in a row is
-# $n^{-j/2}$ times that in $u$. With $M = 2\|\xi\|_{12}$, the bounds that sympy found give the rates of (H1):
+# One row moves $u$ by $1/\sqrt n$ of its own change, so the $j$th derivative of $f_\tau$ in a row
+# is $n^{-j/2}$ times that in $u$. With $M = 2\|\xi\|_{12}$, the bounds that sympy found give the
+# rates of (H1):
 #
 # $$
 # R_1 \le \frac{(|a| + 1)\,M}{n^{1/6}}, \qquad
@@ -230,16 +233,16 @@ plt.show()
 # R_3 \le \frac{2\varphi(1)\,M^3}{\tau^2\sqrt n} .
 # $$
 #
-# *After* bagging, $\tau$ is fixed by $n/k$ and all three vanish. The last two are of order $\sqrt k/n$ and
-# $k/n^{3/2}$, so small bags help.
+# *After* bagging, $\tau$ is fixed by $n/k$ and all three vanish. The last two are of order
+# $\sqrt k/n$ and $k/n^{3/2}$, so small bags help.
 #
-# *Before* bagging there is no second derivative. But (H0) lets us use a smooth stand-in, and $f_\tau$ is
-# one: it is within $2\varphi(0)\,\tau$ of the kink. Taking $\tau = n^{-1/6}$ makes that error and all three
-# rates vanish, the slowest like $n^{-1/6}$. So Theorem 1 does apply to the plain optimum, as we assumed
-# above. We ask `stability_rates` about both.
+# *Before* bagging there is no second derivative. But (H0) lets us use a smooth stand-in, and
+# $f_\tau$ is one: it is within $2\varphi(0)\,\tau$ of the kink. Taking $\tau = n^{-1/6}$ makes that
+# error and all three rates vanish, the slowest like $n^{-1/6}$. So Theorem 1 does apply to the
+# plain optimum, as we assumed above. We ask `stability_rates` about both.
 
 
-# %% claims=["stability: Theorem 1"] evidence="simulated" verdict="holds"
+# %%
 def diagnose(tau, seed):
     def statistic(rows, axis):
         return smoothed(np.sqrt(rows.shape[axis]) * rows.mean(axis), tau)
@@ -274,12 +277,13 @@ assert agrees(gain, 3 * ((1 + 24) / (1 + 24 / 9)) ** (-1 / 24), gain * relative)
 # ## What bagging really mends
 #
 # Both statistics meet the stability paper's Assumption 1, so for both the bootstrap copies
-# $g(\tilde Y)$. Stability was never the trouble. The trouble was the step from $\tilde Y$ to $Y$, and
-# that is what smoothing mends: a shift hardly changes the shape of a function that is nearly straight.
+# $g(\tilde Y)$. Stability was never the trouble. The trouble was the step from $\tilde Y$ to $Y$,
+# and that is what smoothing mends: a shift hardly changes the shape of a function that is nearly
+# straight.
 #
 # We can bound what is left. The difference $\psi(t) = f_\tau(u + t) - f_\tau(t)$ has slope at most
-# $|u| \max |F''| = 2\varphi(0)\,|u|/\tau$. Drive both centred laws by the same $N$. They then differ by
-# $\psi(N) - E\psi(N')$, and test functions in $d_F$ have slope at most 1. With
+# $|u| \max |F''| = 2\varphi(0)\,|u|/\tau$. Drive both centred laws by the same $N$. They then
+# differ by $\psi(N) - E\psi(N')$, and test functions in $d_F$ have slope at most 1. With
 # $E|N - N'| = 2/\sqrt\pi$ and $E|u| = 2\varphi(0)$,
 #
 # $$
@@ -290,7 +294,7 @@ assert agrees(gain, 3 * ((1 + 24) / (1 + 24 / 9)) ** (-1 / 24), gain * relative)
 # We compute the left side too, averaging over twelve quantiles of $u$. No simulation is involved.
 
 
-# %% claims=["stability: Theorem 1"] evidence="exact" verdict="holds"
+# %%
 def mismatch(tau):
     law, shifts = centred(smoothed(normal, tau)), stats.norm.ppf((np.arange(12) + 0.5) / 12)
     return np.mean([distance(centred(smoothed(u + normal, tau)), law) for u in shifts])
@@ -316,10 +320,10 @@ assert np.all(np.diff(left) < 0) and np.all(left[1:] * np.sqrt(ratios[1:] - 1) <
 #
 # ## The coverage map, explained
 #
-# We now have all of Algorithm 1 in miniature. The estimate is $f_\tau(u)$. A resample moves $u$ by an
-# independent normal, so the replicates are $f_\tau(u + N_b)$. And the target is
-# $\sqrt n\,W_k = -F(\delta, \sqrt{n/k})$. The size $n$ has dropped out: coverage depends only on $a$,
-# $\delta$ and $n/k$.
+# We now have all of Algorithm 1 in miniature. The estimate is $f_\tau(u)$. A resample moves $u$ by
+# an independent normal, so the replicates are $f_\tau(u + N_b)$. And the target is
+# $\sqrt n\,W_k = -F(\delta, \sqrt{n/k})$. The size $n$ has dropped out: coverage depends only on
+# $a$, $\delta$ and $n/k$.
 
 # %%
 DRAWS = 10_000
@@ -338,8 +342,9 @@ def coverage(ratio, a, delta):
 
 
 # %% [markdown]
-# The case $n/k = 1$ is the cheap bootstrap of the plain optimum. At a tie with $a = 1$, one decision has
-# a certain cost, and the model says that the interval fails badly. The real procedure agrees.
+# The case $n/k = 1$ is the cheap bootstrap of the plain optimum. At a tie with $a = 1$, one
+# decision has a certain cost, and the model says that the interval fails badly. The real procedure
+# agrees.
 
 
 # %%
@@ -356,11 +361,11 @@ assert agrees(measured, predicted, error) and exceeds(0.95, measured, error)
 print(f"coverage without bagging: {measured:.3f} measured, {predicted:.3f} predicted")
 
 # %% [markdown]
-# The study behind [the coverage map](05_finite_bagging.ipynb) ran Algorithm 1 itself on twelve of these
-# problems, with $k = 100$. Beside each result it stored this model's prediction, with the noise of
-# finitely many bags added as a normal term. Nothing in the model is fitted.
+# The study behind [the coverage map](05_finite_bagging.ipynb) ran Algorithm 1 itself on twelve of
+# these problems, with $k = 100$. Beside each result it stored this model's prediction, with the
+# noise of finitely many bags added as a normal term. Nothing in the model is fitted.
 
-# %% claims=["stability: Theorem 1"] evidence="simulated" verdict="holds"
+# %%
 assert np.allclose(coverage_map.folded_mean(u, 2), folded(u, 2))
 table = pd.read_csv("../paper/results/coverage_map.csv")
 coverage_map.against_limit(table)
@@ -373,10 +378,10 @@ assert len(missed) < len(cells) / 20
 print(f"{len(cells) - len(missed)} of {len(cells)} settings are within Monte Carlo error")
 
 # %% [markdown]
-# The few misses are real, and they have one cause. A bag's spread is really $\tau s$, where $s$ is the
-# sample's standard deviation, and we took $s = 1$. The error is of order $1/\sqrt k$. It vanishes in the
-# limit, but at $k = 100$ it still counts where $f_\tau$ is nearly flat. Letting $s$ vary from sample to
-# sample, as $u$ does, accounts for every miss.
+# The few misses are real, and they have one cause. A bag's spread is really $\tau s$, where $s$ is
+# the sample's standard deviation, and we took $s = 1$. The error is of order $1/\sqrt k$. It
+# vanishes in the limit, but at $k = 100$ it still counts where $f_\tau$ is nearly flat. Letting $s$
+# vary from sample to sample, as $u$ does, accounts for every miss.
 
 
 # %%
@@ -399,22 +404,22 @@ print(shown.to_string(index=False, float_format="%.3f"))
 # %% [markdown]
 # So the map can be read off $f_\tau$.
 #
-# - **Coverage falls with $n/k$** because the kink is then blurred over less than the sampling error of
-#   $u$. The bootstrap measures the slope of $f_\tau$ where the data fell, and when that is on the flat
-#   side of the bend the interval is too short.
+# - **Coverage falls with $n/k$** because the kink is then blurred over less than the sampling error
+#   of $u$. The bootstrap measures the slope of $f_\tau$ where the data fell, and when that is on
+#   the flat side of the bend the interval is too short.
 # - **Bags with replacement do better** at small $n/k$ because their $\tau^2$ is larger by 1. At
 #   $n/k = 1.25$ that is five times as much. They pay with a bias, since their mean is
 #   $-F(\delta, \sqrt{n/k + 1})$.
 # - **The upper end is no bound on $Z^*$** because blurring lowers the peak. At a tie,
-#   $\sqrt n\,(Z^* - W_k) = 2\varphi(0)\sqrt{n/k}$, which grows while the interval's width does not. The
-#   smoothing that mends the bootstrap is the bias of [notebook 02](02_saa_bias.ipynb).
+#   $\sqrt n\,(Z^* - W_k) = 2\varphi(0)\sqrt{n/k}$, which grows while the interval's width does not.
+#   The smoothing that mends the bootstrap is the bias of [notebook 02](02_saa_bias.ipynb).
 #
 # ## Breaking it
 #
 # Does a large $n/k$ then cure every problem? Not quite. Coverage depends on the bend of $f_\tau$
 # *relative to its slope*, and $d_F$ does not see this. At a tie the slope is $a$ and the bend is
-# $2\varphi(0)/\tau$. So for any $\tau$ there is a small $a$ that makes the two comparable. This is a
-# problem on the edge of the bagging paper's Assumption 3. We follow it by taking $a = 2/\tau$.
+# $2\varphi(0)/\tau$. So for any $\tau$ there is a small $a$ that makes the two comparable. This is
+# a problem on the edge of the bagging paper's Assumption 3. We follow it by taking $a = 2/\tau$.
 
 # %%
 ratios = np.array([2, 5, 20, 100, 1000])
@@ -434,18 +439,19 @@ assert agrees(fixed[-1], 0.95, rate_error(0.95, DRAWS))
 assert exceeds(0.95, edge, rate_error(edge, DRAWS))
 
 # %% [markdown]
-# Each fixed problem with a slope is covered in the end, as the bagging paper proves. But at every $n/k$
-# some problem is not. This is one reason for the library's small default number of bags. Their noise
-# does not shrink with the slope, so it takes over in just these cases, and it is
+# Each fixed problem with a slope is covered in the end, as the bagging paper suggests. But at every
+# $n/k$ some problem is not. This is one reason for the library's small default number of bags.
+# Their noise does not shrink with the slope, so it takes over in just these cases, and it is
 # [conservative](05_finite_bagging.ipynb).
 #
 # ## What was and was not shown
 #
-# - **Proved:** that the plain optimum meets the stability paper's Assumption 1 in this family; the rates
-#   of $f_\tau$; and the bound of order $\sqrt{k/n}$ on the mismatch of its two laws.
-# - **Derived by a normal approximation, and checked by simulation:** that the bagged optimum is $f_\tau$
-#   when $k$ grows in step with $n$. The rates after bagging are those of $f_\tau$, which stands in for the
-#   bagged optimum as (H0) allows.
+# - **Proved:** that the plain optimum meets the stability paper's Assumption 1 in this family; the
+#   rates of $f_\tau$; and the bound of order $\sqrt{k/n}$ on the mismatch of its two laws.
+# - **Derived by a normal approximation, and checked by simulation:** that the bagged optimum is
+#   $f_\tau$ when $k$ grows in step with $n$. The rates after bagging are those of $f_\tau$, which
+#   stands in for the bagged optimum as (H0) allows.
 # - **Simulated:** the bootstrap's failure at a tie, and the match to the coverage map.
-# - **Not shown:** anything for more than two tied decisions, or for costs that are not linear in one
-#   normal variable. The constant in Theorem 1 is not given, so we checked its conclusion and not its bound.
+# - **Not shown:** anything for more than two tied decisions, or for costs that are not linear in
+#   one normal variable. The constant in Theorem 1 is not given, so we checked its conclusion and
+#   not its bound.
