@@ -129,11 +129,11 @@ def figure(table, number):
     for place, (b, line) in enumerate(rows.groupby("n_resamples")):
         color, x = COLORS[place], line.n * 1.05 ** (place - 1.5)  # set apart, so that bars show
         plot_coverage(left, x, line, color=color, linewidth=1)
-        right.errorbar(x, line.width, 1.96 * line.width_se, fmt="o-", color=color, linewidth=1)
+        right.errorbar(line.n, line.width, 1.96 * line.width_se, fmt="o-", color=color, linewidth=1)
         right.plot([], [], "o-", color=color, label=f"$B = {b}$")
         hollow = line.method == "shortcut"
-        for ax, y in (left, line.coverage), (right, line.width):
-            ax.plot(x[hollow], y[hollow], "o", color=color, markerfacecolor="white", zorder=3)
+        for ax, at, y in (left, x, line.coverage), (right, line.n, line.width):
+            ax.plot(at[hollow], y[hollow], "o", color=color, markerfacecolor="white", zorder=3)
     if (rows.method == "shortcut").any():
         right.plot([], [], "ko", markerfacecolor="white", label="shortcut")
     reference_line(left, 0.95)
@@ -142,8 +142,8 @@ def figure(table, number):
     right.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     right.yaxis.set_major_formatter("{x:g}")
     for ax in left, right:
-        ax.set_xticks(rows.n.unique(), map(str, rows.n.unique()), fontsize="small")
-        ax.set_xlabel("rows, $n$")
+        ax.set_xticks(rows.n.unique(), [f"{n / 1000:g}" for n in rows.n.unique()], size="small")
+        ax.set_xlabel("rows, $n$, in thousands")
         ax.minorticks_off()
     fig.legend(loc="outside right center")
     bags = "with" if scheme == "V" else "without"
@@ -161,7 +161,8 @@ def report(table):
     points = plotted(table)
     parts = [
         "Figures 2 to 5. The paper's text gives no values, but reports coverage close to 0.95 for\n"
-        "every B once n is large enough, and intervals that are widest at B = 1."
+        "every B once n is large enough, and intervals that are widest at B = 1.\n"
+        '"literal" solves every bag; "shortcut" draws the average over bags from its law.'
     ]
     for number, (scheme, k) in FIGURES.items():
         rows = points[(points.scheme == scheme) & (points.k == k)].assign(paper=0.95)
