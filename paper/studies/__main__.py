@@ -7,15 +7,17 @@ import pkgutil
 import shutil
 import time
 import zlib
+from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
+from joblib import parallel_config
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from cheapboot.common.workers import on_workers
 from cheapboot.experiments.style import use_style
 
 from . import RESULTS, ROOT
@@ -53,8 +55,8 @@ def run_study(name, *, full, output, n_jobs, checkpoints):
     checkpoints.mkdir(parents=True, exist_ok=True)
     cells = {seed_of(name, cell): cell for cell in load(name).cells(full)}
     todo = [cell for seed, cell in cells.items() if not (checkpoints / f"{seed}.csv").exists()]
-    jobs = (delayed(run_cell)(name, cell) for cell in todo)
-    finished = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(jobs)
+    options = {"return_as": "generator_unordered", "batch_size": 1}
+    finished = on_workers(partial(run_cell, name), todo, n_jobs, **options)
     for seed, table in tqdm(finished, name, len(cells), initial=len(cells) - len(todo)):
         table.to_csv(checkpoints / "partial", index=False)
         (checkpoints / "partial").replace(checkpoints / f"{seed}.csv")

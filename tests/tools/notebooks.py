@@ -3,6 +3,7 @@
 Usage: python -m tests.tools.notebooks [name prefix ...]
 """
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -34,6 +35,7 @@ def refresh(source):
 
 
 if __name__ == "__main__":
+    os.environ["TQDM_DISABLE"] = "1"
     for source in sources(sys.argv[1:]) or sys.exit(f"no notebook starts with {sys.argv[1:]}"):
         start = time.perf_counter()
         refresh(source)

@@ -109,8 +109,8 @@ def _fill_loops(out: Ints, key: Any, start: int, n: int, shrink: int) -> None:
 @compiled_as(_fill_loops)
 def _fill(out: Ints, key: Any, start: int, n: int, shrink: int) -> None:
     """Make out[i] uniform below n - shrink * i."""
-    i = np.arange(len(out), dtype=U64)
-    out[:] = _below(key, U64(start) + i, U64(n) - i if shrink else U64(n))
+    position = np.arange(start, start + len(out), dtype=U64)
+    out[:] = _below(key, position, U64(start + n) - position if shrink else U64(n))
 
 
 def _look_up_loops(out: Ints, table: Ints) -> None:
@@ -123,23 +123,14 @@ def _look_up(out: Ints, table: Ints) -> None:
     out[:] = table[out]
 
 
-def _draw(
-    first: int, last: int, bags: Ints, offset: int, n: int, n_bags: int, replace: bool, keys: Ints
-) -> None:
-    k, current = bags.shape[1], 0
-    pool = np.arange(n, dtype=np.uint32)
+@compilable
+def _deal(bags: Ints, pool: Ints, key: Any, start: int) -> None:
+    """Fill each bag from the pool, without replacement."""
+    n, k = len(pool), bags.shape[1]
     deck, picks = pool.copy(), np.empty(k, np.uint32)
-    for j in range(first, last):
-        bag, sample = bags[j], (offset + j) // n_bags
-        if sample != current:
-            _fill(pool, keys[1], sample * n, n, 0)
-            deck, current = pool.copy(), sample
-        if replace:
-            _fill(bag, keys[0], (offset + j) * k, n, 0)
-            if sample > 0:
-                _look_up(bag, pool)
-            continue
-        _fill(picks, keys[0], (offset + j) * k, n, 1)
+    for j in range(len(bags)):
+        bag = bags[j]
+        _fill(picks, key, start + j * k, n, 1)
         for i in range(k):  # Fisher–Yates: take a card, and fill its place with the last one
             bag[i] = deck[picks[i]]
             deck[picks[i]] = deck[U64(n - 1 - i)]
@@ -148,6 +139,25 @@ def _draw(
         else:
             for i in range(k):
                 deck[picks[i]] = pool[picks[i]]
+
+
+def _draw(
+    first: int, last: int, bags: Ints, offset: int, n: int, n_bags: int, replace: bool, keys: Ints
+) -> None:
+    k = bags.shape[1]
+    while first < last:  # one sample at a time
+        sample = (offset + first) // n_bags
+        end, pool = min(last, (sample + 1) * n_bags - offset), np.arange(n, dtype=np.uint32)
+        if sample > 0:
+            _fill(pool, keys[1], sample * n, n, 0)
+        if replace:
+            picks = bags[first:end].reshape(-1)
+            _fill(picks, keys[0], (offset + first) * k, n, 0)
+            if sample > 0:
+                _look_up(picks, pool)
+        else:
+            _deal(bags[first:end], pool, keys[0], (offset + first) * k)
+        first = end
 
 
 _draw_kernel = Kernel(_draw, patience=1.0, cached_patience=0.3)

@@ -8,6 +8,7 @@ import numpy as np
 from .inputs import Floats, Ints, as_numbers
 
 BLOCK_ENTRIES = 2**18  # row numbers held at once: small enough to stay in the processor's cache
+SAMPLE_ENTRIES = 2**15  # numbers passed at once: the allocator frees larger blocks after every use
 
 
 class Statistic:
@@ -30,7 +31,7 @@ class Statistic:
         self.n_rows = len(self.rows)
 
     def batch_size(self, k: int) -> int:
-        fitting = max(1, BLOCK_ENTRIES // (k * (self.rows.size // self.n_rows)))
+        fitting = max(1, SAMPLE_ENTRIES // (k * (self.rows.size // self.n_rows)))
         return fitting if self.vectorized else min(fitting, 16)
 
     def values(self, bags: Ints) -> Floats:

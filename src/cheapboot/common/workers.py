@@ -3,8 +3,9 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -50,11 +51,30 @@ def _results(
         if alone or elapsed < SECONDS_OF_TRIAL or left < 2:
             continue
         if elapsed / done * left > SECONDS_WORTH_WORKERS:
-            from joblib import Parallel, delayed
-
-            pool = Parallel(n_jobs=n_jobs, return_as="generator")
-            yield from pool(delayed(function)(task) for task in tasks[done:])
+            yield from on_workers(function, tasks[done:], n_jobs)
             return
+
+
+def on_workers(
+    function: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: int | None, **options: Any
+) -> Iterator[Result]:
+    """Send every task to joblib's active backend. Options go to ``joblib.Parallel``."""
+    from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
+
+    backend, _ = get_active_backend()
+    if type(backend).__name__ == "DaskDistributedBackend":
+        backend.submit = partial(_submit_and_report_loss, backend)
+    # Large arrays are shared as copy-on-write maps: read-only ones would need compiling anew.
+    pool = Parallel(n_jobs, **{"return_as": "generator", "mmap_mode": "c"} | options)
+    return pool(delayed(function)(task) for task in tasks)
+
+
+def _submit_and_report_loss(backend: Any, batch: Any, callback: Any) -> Any:
+    """joblib 1.6 never calls back for a task that Dask gave up on, and so waits for ever."""
+    future = type(backend).submit(backend, batch, callback)
+    future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+    return future
 
 
 def _n_workers(n_jobs: int | None) -> int:

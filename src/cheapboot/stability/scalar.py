@@ -8,8 +8,6 @@ import numpy as np
 from ..common.inputs import Floats, Ints
 from ..common.statistic import Statistic
 
-BLOCK_ENTRIES = 2**15  # the allocator returns larger blocks to the system after every use
-
 
 class ScalarStatistic(Statistic):
     """`function` tied to `rows`, which reach it with the labels of `like` if that has any."""
@@ -20,10 +18,6 @@ class ScalarStatistic(Statistic):
             labels = {"columns": like.columns} if like.ndim == 2 else {"name": like.name}
             data = type(like)(rows, **labels)
         super().__init__(function, data, vectorized=vectorized)
-
-    def batch_size(self, k: int) -> int:
-        fitting = max(1, BLOCK_ENTRIES // (k * (self.rows.size // self.n_rows)))
-        return min(fitting, super().batch_size(k)) if self.vectorized else super().batch_size(k)
 
     def values(self, bags: Ints) -> Floats:
         values = super().values(bags)

@@ -1,0 +1,102 @@
+"""Every task of the repository. `nox -l` lists them; each makes its own environment."""
+
+import tempfile
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_existing_virtualenvs = True
+nox.options.sessions = ["tests"]
+
+ROOT = Path(__file__).parent
+# One BLAS thread for each process, since the processes already fill the cores.
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": None}
+
+
+def install(session, extra):
+    """The pinned packages; or, under `nox --no-venv`, whatever the active environment has."""
+    session.env.update(ENVIRONMENT)
+    if session.venv_backend != "none":
+        session.install("-c", "constraints.txt", "-e", f".[{extra}]")
+
+
+@nox.session
+def tests(session):
+    """Run the unit tests, the examples in the docs, and every notebook under strict nbval."""
+    install(session, "test")
+    options = ["--nbval", "--nbval-current-env", "-n", "auto", "--dist", "loadscope"]
+    session.run("python", "-m", "pytest", *options, *(session.posargs or ["notebooks", "tests"]))
+
+
+@nox.session
+def lint(session):
+    """Run ruff on all code, and mypy on src."""
+    install(session, "lint")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+
+
+@nox.session
+def reproduce(session):
+    """Recompute Figures 1 to 5 at a reduced scale. With `-- --full`, remake every result."""
+    install(session, "notebooks")
+    session.run("python", "-m", "paper.studies", *session.posargs)
+
+
+@nox.session
+def bench(session):
+    """Time every public call beside its baseline, and write the tables of docs/speed.md."""
+    install(session, "notebooks")
+    studies = session.posargs or ["speed", "kernel_speed", "scaling"]
+    session.run("python", "-m", "paper.studies", "--full", "--n-jobs", "1", *studies)
+    session.run("python", "-m", "paper.pages")
+
+
+@nox.session
+def faults(session):
+    """Plant mistakes in a copy of the library, and show that a notebook's assertion catches each."""
+    install(session, "test")
+    session.run("python", "-m", "tests.tools.faults", *session.posargs)
+
+
+@nox.session
+def refresh(session):
+    """Store the notebooks' outputs (`-- 01 02` picks some), and rebuild the pages made from them."""
+    install(session, "test")
+    session.run("python", "-m", "tests.tools.notebooks", *session.posargs)
+    session.run("python", "-m", "paper.pages")
+
+
+@nox.session
+def lab(session):
+    """Open JupyterLab on the notebooks."""
+    install(session, "lab")
+    session.run("jupyter", "lab", "--preferred-dir", str(ROOT / "notebooks"), *session.posargs)
+
+
+@nox.session
+def paper(session):
+    """Build paper/cheapboot.pdf from the committed results."""
+    install(session, "paper")
+    session.run("python", "-m", "paper.build")
+
+
+@nox.session
+def book(session):
+    """Build the notebooks and the docs as one HTML book, in build/book."""
+    install(session, "book")
+    folders = ["-c", "docs", "-d", "build/doctrees", ".", "build/book"]
+    session.run("sphinx-build", "-W", "--keep-going", "-E", "-q", *folders)
+    session.log("Open build/book/docs/index.html")
+
+
+@nox.session(reuse_venv=False)
+@nox.parametrize("source", ["wheel", "git"])
+def package(session, source):
+    """Install the library alone, with no pins, and run the README's example outside the checkout."""
+    example = (ROOT / "README.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
+    session.install("." if source == "wheel" else f"cheapboot @ git+{ROOT.as_uri()}")
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        session.run("python", "-c", example)
