@@ -77,7 +77,7 @@ def _outcomes(y: Any) -> Any:
 def _by_model(predictions: Any, n_rows: int) -> tuple[Floats, list[str]]:
     if isinstance(predictions, list | tuple) and predictions:
         first = predictions[0]
-        spans_the_rows = np.iterable(first) and len(first) == n_rows
+        spans_the_rows = np.shape(first)[:1] == (n_rows,)
         if len(predictions) != n_rows:
             holds_models = spans_the_rows or hasattr(first, "shape")
         else:  # as many models as rows: arrays are models, and nested lists are rows
