@@ -81,6 +81,27 @@ def test_the_answer_follows_the_units_of_the_data(solver, scale, shift):
     assert value == pytest.approx(min(np.mean(3 * x - 5 * np.minimum(x, data)) for x in data))
 
 
+@pytest.mark.parametrize("solver", [None, "HIGHS"])
+@pytest.mark.parametrize(("huge", "count"), [(1e9, 1), (1e12, 1), (1e9, 25)])
+def test_a_few_huge_values_do_not_blur_the_rest(solver, huge, count):
+    data = np.append(MODELS["newsvendor"].data(50), [huge] * count)
+    best = min(np.mean(3 * x - 5 * np.minimum(x, data)) for x in data)
+    assert MODELS["newsvendor"].program(solver=solver).solve(data).value == pytest.approx(best)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "message"),
+    [
+        (lambda x, xi: (cp.abs(x - xi), [cp.FiniteSet(x, [0, 2])]), "FiniteSet"),
+        (lambda x, xi: (cp.huber(x, xi), []), "cannot be random"),
+        (lambda x, xi: (cp.abs(x - cp.log(xi - 1.5)), []), "row 0"),
+    ],
+)
+def test_what_cannot_be_copied_faithfully_is_refused(scenario, message):
+    with pytest.raises(ValueError, match=message):
+        Model(scenario, parameter={"nonneg": True}).program().solve([1, 2])
+
+
 @pytest.mark.parametrize("name", ["newsvendor", "random price", "formula of the data", "ridge"])
 def test_a_model_is_compiled_once(name, monkeypatch):
     data, program = MODELS[name].data(9), MODELS[name].program()

@@ -42,6 +42,15 @@ def solve_with_cvxpy(problem: Stacked, options: dict[str, Any], solver: str | No
     return Outcome(status, template.value, z.value) if status == cp.OPTIMAL else Outcome(status)
 
 
+def check_integer_solver() -> None:
+    """cvxpy will choose among these for an integer model with a quadratic or conic term."""
+    if not {"SCIP", "GUROBI", "CPLEX", "MOSEK", "XPRESS", "COPT"} & set(cp.installed_solvers()):
+        raise ValueError(
+            "this model has both integer variables and curved terms, which no installed solver "
+            "takes. SCIP does, and needs no licence: pip install pyscipopt"
+        )
+
+
 def _template(problem: Stacked) -> tuple[Any, Any, list[Any]]:
     a, p = problem.a, problem.p
     constant = (

@@ -152,8 +152,10 @@ def _choose_backend(
         return True, partial(solve_with_highs, options=options)
     if solver in (None, "CLARABEL") and not form.is_integer.any():
         return True, partial(solve_with_clarabel, options=options)
-    from .any_solver import solve_with_cvxpy
+    from .any_solver import check_integer_solver, solve_with_cvxpy
 
+    if solver is None:
+        check_integer_solver()
     return False, partial(solve_with_cvxpy, options=options, solver=solver)
 
 

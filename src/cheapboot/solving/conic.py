@@ -70,10 +70,13 @@ class ConicForm:
 
         Solvers' tolerances are absolute, so this is what frees answers from the user's units.
         """
-        mean = self.base + features.mean(axis=0) @ self.slopes
-        spread = np.sqrt(features.var(axis=0) @ self._squared_slopes)
-        by_spread = (self.col == self.n_cols) & (spread > 1e-9 * np.abs(mean))
-        size = np.where(by_spread, spread, np.hypot(mean, spread))
+        sample = features[:: 1 + len(features) // 1000]
+        middle = np.sort(sample, axis=0)[len(sample) // 2]
+        # Quantiles, so that a few huge values (an "unlimited" capacity, say) do not set the units.
+        scatter = np.minimum(_nonzero(sample - middle, 0.5), 4 * _nonzero(sample, 0.1))
+        centre, spread = self.base + middle @ self.slopes, scatter @ self._slope_sizes
+        by_spread = (self.col == self.n_cols) & (spread > 1e-12 * np.abs(centre))
+        size = np.where(by_spread, spread, np.hypot(centre, spread))
         logs = np.log2(np.where(size > 0, size, 1))
         exponents = np.round(spsolve(self._normal_matrix, -(self._weighted_design @ logs)))
         form, factors = copy(self), np.exp2(self._design @ exponents)
@@ -113,4 +116,10 @@ class ConicForm:
         self._weighted_design = sparse.csr_array(self._design.T * weights)
         ridge = 1e-8 * sparse.eye_array(self._n_nodes + 1)
         self._normal_matrix = sparse.csc_array(self._weighted_design @ self._design + ridge)
-        self._squared_slopes = self.slopes.power(2)
+        self._slope_sizes = abs(self.slopes)
+
+
+def _nonzero(table: Floats, level: float) -> Floats:
+    """A quantile of the sizes of each column's nonzero entries; 0 if it has none."""
+    sizes, count = np.sort(np.abs(table), axis=0), np.count_nonzero(table, axis=0)
+    return sizes[-1 - ((1 - level) * count).astype(int), np.arange(len(count))]

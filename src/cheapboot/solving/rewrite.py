@@ -11,6 +11,13 @@ from ..common.inputs import Floats
 from .decision import split
 
 STRUCTURE = ("symmetric", "diag", "PSD", "NSD", "hermitian", "sparsity", "complex", "imag")
+# These hide variables from a copy of the expression tree, or add integer ones behind it.
+UNSUPPORTED = {
+    "FiniteSet": "choose the value with boolean variables that sum to 1",
+    "perspective": "write it with quad_over_lin, rel_entr or a cone constraint",
+    "PartialProblem": "variables that are not in decision= are optimised for each row already",
+    **dict.fromkeys(["And", "Or", "Not", "Xor"], "write it as linear constraints on the booleans"),
+}
 
 
 class Scenario:
@@ -40,6 +47,11 @@ class Scenario:
             self.problem = cp.Problem(cp.Minimize(cost), everything)
             if self.problem.is_dpp():
                 break
+        if stray := [p for p in random if any(p is q for q in self.problem.parameters())]:
+            raise ValueError(
+                f"{stray[0].name()} cannot be random: it is a setting of an atom, such as an "
+                "exponent or a Huber threshold"
+            )
         self.n_decisions = sum(variable.size for variable in decision)
         self.is_dpp = self.problem.is_dpp() and not any(map(_structure, random))
         self.parameters = self.sources + [parameter for parameter, _ in self.derived]
@@ -73,6 +85,10 @@ class Scenario:
             if id(node) not in self._copies:
                 self._copies[id(node)] = self._copy_leaf(node)
             return self._copies[id(node)]
+        if type(node).__name__ in UNSUPPORTED:
+            raise ValueError(
+                f"{type(node).__name__} is not supported: {UNSUPPORTED[type(node).__name__]}"
+            )
         if not node.args:
             return node
         is_formula = isinstance(node, cp.Expression) and not node.variables()

@@ -96,10 +96,10 @@ def _maximise(pieces: Pieces, j: int, x: Floats, bag: Bag) -> None:
 @compilable
 def _find_pieces(
     recourse: Recourse, pieces: Pieces, bag: Ints, x: Floats, modelled: Floats, radius: float
-) -> float:
+) -> bool:
     """Solve each row's recourse at x; keep the pieces that beat `modelled`, and correct it.
 
-    Returns the total cost, or NaN if some row has no certified optimum.
+    False means that some row has no certified optimum.
     """
     matrix, width = recourse.matrix, pieces.table.shape[2]
     n, m, flat = len(matrix) - width, matrix.shape[1] - 1, matrix.reshape(-1)
@@ -107,7 +107,6 @@ def _find_pieces(
     cost, duals, offsets, point = np.empty(n), np.empty(n), np.empty(m), np.empty(width)
     for c in range(width):
         point[c] = x[pieces.support[0, c]]
-    total = 0.0
     for i in range(len(bag)):
         row = bag[i]
         for e in range(len(recourse.places)):
@@ -119,12 +118,12 @@ def _find_pieces(
         if i % 256 == 0 or not recourse.fixed:  # a fresh start also clears rounding error
             reset(y, edges, basis, radius)
         if not minimise(cost, matrix[:n], offsets, y, edges, basis, radius):
-            return np.nan
+            return False
         value = dot(cost, y)
         if value > modelled[i] + GAP / 100 * (1 + abs(value)):
             bound = dual_bound(cost, matrix[:n], offsets, y, edges, basis, duals)
             if value - bound > GAP * (1 + abs(value)) + 100 * tolerance(y):
-                return np.nan
+                return False
             slots = pieces.table.shape[1]
             slot = recourse.found[row] % slots
             for c in range(width):
@@ -136,8 +135,7 @@ def _find_pieces(
             recourse.found[row] += 1
             pieces.counts[0] = max(pieces.counts[0], slot + 1)
         modelled[i] = value
-        total += value
-    return total
+    return True
 
 
 @compilable
@@ -158,8 +156,8 @@ def _cut(master: Master, m: int, pieces: Pieces, j: int, mean: Floats, d: int) -
 @compilable
 def _descend(
     master: Master, pieces: Pieces, bag: Bag, linear: Floats, best: Floats, reach: Floats
-) -> float:
-    """Move the feasible point `best` to the optimum of the pieces. Returns its cost, or NaN.
+) -> bool:
+    """Move the feasible point `best` to the optimum of the pieces. False means that it failed.
 
     The first two queries, at best ± reach, need not be feasible: they only fence the optimum in.
     """
@@ -191,11 +189,11 @@ def _descend(
         if not stalled and not minimise(cost, normals, offsets[:m], z, edges, basis, radius):
             break
         if upper - dot(cost, z) - linear[d] <= tolerance(best) or (stalled and at_master):
-            return upper
+            return True
         first, at_master = False, stalled or pieces.n_costs == 0
         for c in range(d):
             x[c] = z[c] if at_master else best[c] + step * (z[c] - best[c])
-    return np.nan
+    return False
 
 
 def _solve_bags(
@@ -225,6 +223,7 @@ def _solve_bags(
         np.empty((2, k)),
     )
     best, duals, listed, fresh = centre.copy(), np.empty(len(z)), len(recourse.found) == 0, True
+    costs, everyone = np.empty(k), np.arange(k, dtype=np.uint32)
     for b in range(first, last):
         copy(cost[:d], linear[b])
         copy(best, centre)
@@ -235,20 +234,23 @@ def _solve_bags(
             copy(best[:d], z)
         if not listed:  # every row needs a first piece
             new = bags[b][recourse.found[bags[b]] == 0]
-            if np.isnan(
-                _find_pieces(recourse, pieces, new, best, np.full(len(new), -np.inf), radius)
-            ):
+            if not _find_pieces(recourse, pieces, new, best, np.full(len(new), -np.inf), radius):
                 continue
         upper, certified = np.nan, False
         for _ in range(1 if listed else MAX_ROUNDS):
             _load(pieces, bags[b], bag, fresh)
-            upper, fresh = _descend(master, pieces, bag, linear[b], best, reach), False
-            if not listed and not np.isnan(upper):
-                _maximise(pieces, 0, best, bag)
-                total = _find_pieces(recourse, pieces, bags[b], best, bag.work[0], radius)
-                upper = dot(linear[b], best) + total / k
+            converged, fresh = _descend(master, pieces, bag, linear[b], best, reach), False
+            if not converged:
+                break
+            costs.fill(0.0)  # the upper bound comes from the rows, and owes nothing to the cuts
+            for j in range(pieces.n_costs):
+                _maximise(pieces, j, best, bag)
+                add_rows(costs, best[d:], bag.work)
+            if not (listed or _find_pieces(recourse, pieces, bags[b], best, costs, radius)):
+                break
+            upper = dot(linear[b], best) + bag_sum(costs, everyone) / k
             gap = GAP * (1 + abs(upper)) + 10 * tolerance(best)
-            if not upper - dot(cost, z) - linear[b, d] > gap:
+            if upper - dot(cost, z) - linear[b, d] <= gap:
                 lower = dual_bound(cost, normals, offsets, z, edges, basis, duals) + linear[b, d]
                 certified = abs(upper - lower) <= gap and np.abs(best).max() < radius / 2
                 break
@@ -262,10 +264,7 @@ def _solve_bags(
         for c in range(0 if np.isnan(centre[0]) else d):
             reach[c] += (3 * abs(best[c] - centre[c]) - reach[c]) / 4
         copy(centre, best)
-        for j in range(pieces.n_costs if row_costs.size else 0):
-            if listed:
-                _maximise(pieces, j, best, bag)
-            add_rows(row_costs[b], np.ones(1), bag.work)
+        copy(row_costs[b], costs)
 
 
 solve_bags = Kernel(_solve_bags, patience=4.0)
