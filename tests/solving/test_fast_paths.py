@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from scipy import linalg
 from scipy.optimize import linprog
 
 import cheapboot as cb
@@ -65,7 +65,7 @@ class RandomProgram:
 
     def optimum(self, bag):
         cost = np.append(self.c[bag].sum(axis=0), self.q[bag]) / len(bag)
-        a = sparse.hstack([np.vstack(self.t[bag]), sparse.block_diag(list(self.w[bag]))])
+        a = np.hstack([np.vstack(self.t[bag]), linalg.block_diag(*self.w[bag])])
         bounds = [(0, self.cap)] * self.c.shape[1] + [(0, None)] * self.q[bag].size
         found = linprog(cost, -a, -self.h[bag].ravel(), bounds=bounds)
         return found.fun if found.status == 0 else np.nan

@@ -93,6 +93,11 @@ def test_a_few_huge_values_do_not_blur_the_rest(solver, huge, count):
     ("scenario", "message"),
     [
         (lambda x, xi: (cp.abs(x - xi), [cp.FiniteSet(x, [0, 2])]), "FiniteSet"),
+        (
+            lambda x, xi: (cp.perspective(cp.abs(x), cp.Variable(nonneg=True)) + xi, []),
+            "(?i)perspective",
+        ),
+        (lambda x, xi: (cp.abs(x - xi) + cp.logic.Not(cp.Variable(boolean=True)), []), "Not"),
         (lambda x, xi: (cp.huber(x, xi), []), "cannot be random"),
         (lambda x, xi: (cp.abs(x - cp.log(xi - 1.5)), []), "row 0"),
     ],

@@ -11,12 +11,12 @@ from ..common.inputs import Floats
 from .decision import split
 
 STRUCTURE = ("symmetric", "diag", "PSD", "NSD", "hermitian", "sparsity", "complex", "imag")
-# These hide variables from a copy of the expression tree, or add integer ones behind it.
+# By cvxpy module. These hide variables from a copy of the tree, or need integer ones behind it.
 UNSUPPORTED = {
-    "FiniteSet": "choose the value with boolean variables that sum to 1",
+    "finite_set": "choose the value with boolean variables that sum to 1",
+    "logic": "write it as linear constraints on the booleans",
+    "partial_optimize": "variables that are not in decision= are optimised for each row already",
     "perspective": "write it with quad_over_lin, rel_entr or a cone constraint",
-    "PartialProblem": "variables that are not in decision= are optimised for each row already",
-    **dict.fromkeys(["And", "Or", "Not", "Xor"], "write it as linear constraints on the booleans"),
 }
 
 
@@ -85,10 +85,8 @@ class Scenario:
             if id(node) not in self._copies:
                 self._copies[id(node)] = self._copy_leaf(node)
             return self._copies[id(node)]
-        if type(node).__name__ in UNSUPPORTED:
-            raise ValueError(
-                f"{type(node).__name__} is not supported: {UNSUPPORTED[type(node).__name__]}"
-            )
+        if advice := UNSUPPORTED.get(type(node).__module__.rpartition(".")[2]):
+            raise ValueError(f"{type(node).__name__} is not supported: {advice}")
         if not node.args:
             return node
         is_formula = isinstance(node, cp.Expression) and not node.variables()
