@@ -1,8 +1,9 @@
 """How often each two-sample test rejects at level 0.05, on the same data sets.
 
-None of these families was used to choose the default's kernels. A `shuffled` cell mixes the pooled
-rows first, so that its rate is the test's level. `lead_se` is the paired standard error of
-`default_lead`, the default's rate less this test's. As printed means β = λ = 1.
+The `main` families played no part in choosing the default's kernels. The `further` ones are new
+settings of kinds of data that did. A `shuffled` cell mixes the pooled rows first, so that its rate
+is the test's level. `lead_se` is the paired standard error of `default_lead`, the default's rate
+less this test's. As printed means β = λ = 1.
 """
 
 import matplotlib.pyplot as plt
