@@ -56,14 +56,14 @@ def bench(session):
 
 @nox.session
 def faults(session):
-    """Plant mistakes in a copy of the library, and show that a notebook's assertion catches each."""
+    """Plant mistakes in a copy of the library; an assertion in a notebook must catch each."""
     install(session, "test")
     session.run("python", "-m", "tests.tools.faults", *session.posargs)
 
 
 @nox.session
 def refresh(session):
-    """Store the notebooks' outputs (`-- 01 02` picks some), and rebuild the pages made from them."""
+    """Store the notebooks' outputs (`-- 01 02` picks some); fill in the docs' results."""
     install(session, "test")
     session.run("python", "-m", "tests.tools.notebooks", *session.posargs)
     session.run("python", "-m", "paper.pages")
@@ -95,7 +95,7 @@ def book(session):
 @nox.session(reuse_venv=False)
 @nox.parametrize("source", ["wheel", "git"])
 def package(session, source):
-    """Install the library alone, with no pins, and run the README's example outside the checkout."""
+    """Install the library alone, with no pins, and run the README's example elsewhere."""
     example = (ROOT / "README.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
     session.install("." if source == "wheel" else f"cheapboot @ git+{ROOT.as_uri()}")
     with tempfile.TemporaryDirectory() as folder, session.chdir(folder):

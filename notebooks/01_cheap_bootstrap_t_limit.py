@@ -18,7 +18,7 @@ from scipy import special, stats
 import cheapboot as cb
 from cheapboot.experiments.checks import agrees, exceeds, mean_error, notebook_rng, rate_error
 from cheapboot.experiments.coverage import coverage_study
-from cheapboot.experiments.style import plot_coverage, reference_line, use_style
+from cheapboot.experiments.style import plot_coverage, plot_histogram, reference_line, use_style
 
 use_style()
 rng = notebook_rng(1)
@@ -158,11 +158,9 @@ pivots = errors / spreads
 
 # %% claims=["bagging: Theorem 1"] evidence="simulated" verdict="holds"
 edges, grid = np.linspace(-6, 6, 31), np.linspace(-6, 6, 300)
-shares, width = np.histogram(pivots, edges)[0] / len(pivots), edges[1] - edges[0]
-bars = {"yerr": 1.96 * rate_error(shares, len(pivots)) / width, "ecolor": "C0", "alpha": 0.4}
 
 fig, ax = plt.subplots()
-ax.bar(edges[:-1], shares / width, width, align="edge", label="simulated, 95% bars", **bars)
+plot_histogram(ax, pivots, edges)
 ax.plot(grid, sp.lambdify(t, density.subs(B, 2))(grid), "k", label="Student's $t_2$")
 ax.plot(grid, stats.norm.pdf(grid), "k:", label="standard normal")
 ax.set(xlabel="$T$", ylabel="density", title="With two resamples, $T$ is Student's, not normal")

@@ -165,7 +165,7 @@ for size in saa_bias.PRINTED:
 # At $k = 500$ the bias is still two thirds of $|Z^*|$. At $k = 5000$ it is under 2%.
 
 # %% [markdown] erratum="bagging: Figure 1"
-# ### The sign of $W_{5000}$
+# ### A lost minus sign beside Figure 1
 #
 # **Printed.** Section 4, in the text beside Figure 1, gives $W_{500} \approx -0.082$ and
 # $W_{5000} \approx 0.0509$ for problem (15).

@@ -25,7 +25,7 @@ from scipy import special, stats
 import cheapboot as cb
 from cheapboot.experiments import linear_theory
 from cheapboot.experiments.checks import agrees, exceeds, mean_error, notebook_rng, rate_error
-from cheapboot.experiments.style import use_style
+from cheapboot.experiments.style import plot_histogram, use_style
 
 use_style()
 rng = notebook_rng(3)
@@ -379,18 +379,11 @@ z_u, z_v = (np.array([every_pair(data) for data in samples]).T - target) / scale
 z_projection = 2 * (linear_theory.projection(2, samples).mean(axis=1) - target) / scale
 
 
-# %%
-def histogram(ax, draws, edges, label):
-    shares, width = np.histogram(draws, edges)[0] / len(draws), edges[1] - edges[0]
-    bars = {"yerr": 1.96 * rate_error(shares, len(draws)) / width, "ecolor": "C0", "alpha": 0.4}
-    ax.bar(edges[:-1], shares / width, width, align="edge", label=f"{label}, 95% bars", **bars)
-
-
 # %% claims=["bagging: Theorem 2"] evidence="simulated" verdict="holds"
 fig, axes = plt.subplots(1, 2, figsize=(8, 3.2), sharey=True)
 grid = np.linspace(-4, 4, 200)
 for ax, name, draws in zip(axes, "UV", [z_u, z_v], strict=True):
-    histogram(ax, draws, np.linspace(-4, 4, 25), "simulated")
+    plot_histogram(ax, draws, np.linspace(-4, 4, 25))
     ax.plot(grid, stats.norm.pdf(grid), "k", label="standard normal")
     ax.set_xlabel(rf"$\sqrt{{n}}\,({name} - W_2)$ over its limiting deviation")
 axes[0].set(ylabel="density", ylim=(0, 0.58))
@@ -456,7 +449,7 @@ edges = np.linspace(-4, 0, 17) + 1 / np.sqrt(2)
 limit = np.diff(stats.chi2.sf(1 - np.sqrt(2) * edges, df=1)) / np.diff(edges)
 
 fig, ax = plt.subplots()
-histogram(ax, draws, edges, "simulated")
+plot_histogram(ax, draws, edges)
 ax.stairs(limit, edges, color="k", label=r"$(1 - \chi_1^2) / \sqrt{2}$")
 ax.plot(grid, stats.norm.pdf(grid), "k:", label="standard normal")
 ax.set(xlabel="$U - W_2$ over its standard deviation", ylabel="density")
@@ -465,9 +458,8 @@ ax.legend()
 plt.show()
 
 above, chance = np.mean(draws > 0), stats.chi2.cdf(1, df=1)
-assert agrees(above, chance, rate_error(chance, 4000)) and exceeds(
-    above, 0.5, rate_error(0.5, 4000)
-)
+assert agrees(above, chance, rate_error(chance, 4000))
+assert exceeds(above, 0.5, rate_error(0.5, 4000))
 
 # %% [markdown]
 # Exact degeneracy takes a perfect tie. But a problem can be close to it, and then $n$ must be large

@@ -26,7 +26,7 @@ from cheapboot.bagging.cheap import cheap_error
 from cheapboot.experiments import linear_theory
 from cheapboot.experiments.checks import agrees, exceeds, mean_error, notebook_rng, rate_error
 from cheapboot.experiments.coverage import coverage_study
-from cheapboot.experiments.style import plot_coverage, reference_line, use_style
+from cheapboot.experiments.style import plot_coverage, plot_histogram, reference_line, use_style
 
 use_style()
 rng = notebook_rng(4)
@@ -331,13 +331,11 @@ for unit, power in [(1e6, 1), (1e-6, -1)]:  # (c), with the ratio taken either w
 u_star, v_star, _ = pairs.resample(2000)
 standardised = {"U": (u_star - pairs.u) / pairs.sigma, "V": (v_star - pairs.v) / pairs.sigma}
 edges, grid = np.linspace(-4, 4, 21), np.linspace(-4, 4, 200)
-levels, width = np.array([0.25, 0.5, 0.8, 0.95]), edges[1] - edges[0]
+levels = np.array([0.25, 0.5, 0.8, 0.95])
 
 fig, axes = plt.subplots(1, 2, figsize=(8, 3.2), sharey=True)
 for ax, (name, draws) in zip(axes, standardised.items(), strict=True):
-    shares = np.histogram(draws, edges)[0] / len(draws)
-    bars = {"yerr": 1.96 * rate_error(shares, len(draws)) / width, "ecolor": "C0", "alpha": 0.4}
-    ax.bar(edges[:-1], shares / width, width, align="edge", label="resamples, 95% bars", **bars)
+    plot_histogram(ax, draws, edges, "resamples")
     ax.plot(grid, stats.norm.pdf(grid), "k", label="standard normal")
     ax.set_xlabel(rf"$({name}^* - {name}) / \sigma^*$")
     inside = np.mean(np.abs(draws)[:, None] <= stats.norm.ppf((1 + levels) / 2), axis=0)
@@ -385,9 +383,8 @@ def pareto_study(tail, n):
 
 
 TAILS, LENGTHS = [5, 2.5, 1.5], [30, 300, 3000]
-heavy = pd.concat({(tail, n): pareto_study(tail, n) for tail in TAILS for n in LENGTHS}).droplevel(
-    2
-)
+studies = {(tail, n): pareto_study(tail, n) for tail in TAILS for n in LENGTHS}
+heavy = pd.concat(studies).droplevel(2)
 
 # %% claims=["bagging: Assumption 2"] evidence="simulated" verdict="holds"
 fig, ax = plt.subplots()

@@ -31,7 +31,7 @@ from cheapboot.experiments.checks import (
     notebook_rng,
     rate_error,
 )
-from cheapboot.experiments.style import use_style
+from cheapboot.experiments.style import plot_histogram, use_style
 
 sys.path.append("..")
 from paper.studies import coverage_map, few_bags
@@ -177,10 +177,8 @@ def covers(runs, truth):
     return np.mean((runs.low <= truth) & (truth <= runs.high))
 
 
-w_10, as_printed = (
-    linear_theory.expected_value(10),
-    {"subsample_size": 10, "n_bags": int(1000**1.1)},
-)
+w_10 = linear_theory.expected_value(10)
+as_printed = {"subsample_size": 10, "n_bags": int(1000**1.1)}
 runs = {r: repeat(3000, 1000, n_resamples=2, replace=r, **as_printed) for r in (False, True)}
 for replace, each in runs.items():
     assert agrees(covers(each, w_10), 0.95, rate_error(0.95, 3000))
@@ -199,9 +197,8 @@ for replace, each in runs.items():
 # %% claims=["bagging: Theorem 5"] evidence="simulated" verdict="holds"
 pooled = pd.concat(runs)
 below = np.mean(pooled.low <= w_10)
-assert agrees(below, 0.975, rate_error(0.975, 6000)) and exceeds(
-    below, 0.95, rate_error(0.95, 6000)
-)
+assert agrees(below, 0.975, rate_error(0.975, 6000))
+assert exceeds(below, 0.95, rate_error(0.95, 6000))
 print(f"the lower end of the 95% interval is below W_k in a share {below:.3f} of the runs")
 
 # %% [markdown]
@@ -401,8 +398,6 @@ sparse = repeat(4000, 2000, subsample_size=10, n_bags=60, n_resamples=5)
 pivots, rho = (sparse.estimate - w_10) / sparse.standard_error, few_bags.noise_ratio(2000, 10, 60)
 
 edges = np.linspace(-4, 4, 33)
-shares, width = np.histogram(pivots, edges)[0] / len(pivots), edges[1] - edges[0]
-bars = {"yerr": 1.96 * rate_error(shares, len(pivots)) / width, "ecolor": "C0", "alpha": 0.4}
 ends = np.linspace(0.01, 4, 100)
 inside = np.array(
     [few_bags.limit_coverage(rho, 5, level) for level in 2 * stats.t.cdf(ends, 5) - 1]
@@ -410,7 +405,7 @@ inside = np.array(
 grid, density = np.r_[-ends[::-1], ends], np.gradient(inside, ends) / 2
 
 fig, ax = plt.subplots()
-ax.bar(edges[:-1], shares / width, width, align="edge", label="simulated, 95% bars", **bars)
+plot_histogram(ax, pivots, edges)
 ax.plot(grid, np.r_[density[::-1], density], "k", label=r"the limit, $T_\lambda$")
 ax.plot(grid, stats.t.pdf(grid, 5), "k:", label="Student's $t_5$")
 ax.set(
@@ -479,12 +474,10 @@ ours = chart.query(f"rule == 'n^1.1' and {coverage_map.PAPERS_PROBLEM}")
 ours = ours.set_index(["event", "replace", "ratio"]).coverage.sort_index()
 worst = coverage_map.worst_cases(chart).set_index(["rule", "replace", "ratio"]).coverage
 error = rate_error(0.95, chart.replications.min())
-assert agrees(ours["covers W_k", :, 50], 0.95, error) and exceeds(
-    0.95, ours["covers W_k", :, 2], error
-)
-assert exceeds(0.95, worst["n^1.1", :, 20], error) and at_least(
-    worst["default", :, 20], 0.95, error
-)
+assert agrees(ours["covers W_k", :, 50], 0.95, error)
+assert exceeds(0.95, ours["covers W_k", :, 2], error)
+assert exceeds(0.95, worst["n^1.1", :, 20], error)
+assert at_least(worst["default", :, 20], 0.95, error)
 
 # %% [markdown]
 # With the paper's $D$, problem (15) is covered about as promised once $n/k$ reaches 10 or 20. At

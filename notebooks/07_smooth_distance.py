@@ -116,7 +116,7 @@ assert agrees(scaled[:, 0].mean(), scaled[:, 2].mean(), mean_error(scaled[:, 0] 
 # The same holds for $X - EX$ and $Y - EY$, with $2 d_{\mathcal F}$ in place of $d_{\mathcal F}$.
 # The paper allows everything to be conditional on an event, which changes nothing below.
 #
-# ## Why it is true, for moderate $\epsilon$
+# ## Why it is true, for moderate ε
 #
 # Suppose that $s$ is 1 on $A$, is 0 outside $A_w$, lies between these elsewhere, and has three
 # derivatives no larger than $K$. Then $s/K$ is in $\mathcal F$, and
@@ -199,7 +199,7 @@ plt.show()
 assert np.array_equal(costs <= epsilons**-3, epsilons <= crossing)
 
 # %% [markdown] erratum="stability: Proposition 1"
-# ### Proposition 1 needs an upper limit on $\epsilon$
+# ### Proposition 1 needs an upper limit on ε
 #
 # **Printed.** $P(X \in A_{6\epsilon}) \ge P(Y \in A) - d_{\mathcal F}(X, Y)/\epsilon^3$ for every
 # $\epsilon > 0$, and likewise for the centred variables with $2 d_{\mathcal F}$.

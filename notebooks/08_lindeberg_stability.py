@@ -245,8 +245,7 @@ assert measured.verdict == "stable"
 # $R_3$ takes a maximum over a segment that shrinks as $n$ grows, so it nears its line from above,
 # and we check that it lies between that line and the bound.
 #
-# Given
-# the kinked $g$ itself, the function declines to judge. It searches between samples for the
+# Given the kinked $g$ itself, the function declines to judge. It searches between samples for the
 # roughest place, and zooms in to see whether the roughness goes away.
 
 

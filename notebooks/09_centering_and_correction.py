@@ -23,7 +23,7 @@ from scipy import stats
 import cheapboot as cb
 from cheapboot.experiments.checks import agrees, at_least, exceeds, notebook_rng, rate_error
 from cheapboot.experiments.coverage import coverage_study
-from cheapboot.experiments.style import use_style
+from cheapboot.experiments.style import plot_histogram, use_style
 
 sys.path.append("..")
 from paper.studies import corrected_coverage
@@ -71,13 +71,11 @@ moved, fresh, edges = stats.ncx2(1, 1.5**2), stats.chi2(1), np.linspace(0, 10, 2
 
 fig, axes = plt.subplots(1, 2, sharey=True, figsize=(7, 3.2))
 for ax, values, name in zip(axes, [ordinary, centred], ["Ordinary", "Centred"], strict=True):
-    shares = np.histogram(values, edges)[0] / len(values)
-    bars = {"yerr": 1.96 * rate_error(shares, len(values)), "ecolor": "C0", "alpha": 0.4}
-    ax.bar(edges[:-1], shares, 0.5, align="edge", label="replicates, 95% bars", **bars)
-    ax.stairs(np.diff(fresh.cdf(edges)), edges, color="k", label="$g(Y)$, which we want")
-    ax.stairs(np.diff(moved.cdf(edges)), edges, color="k", ls=":", label="$g(\\tilde Y)$")
+    plot_histogram(ax, values, edges, "replicates")
+    ax.stairs(2 * np.diff(fresh.cdf(edges)), edges, color="k", label="$g(Y)$, which we want")
+    ax.stairs(2 * np.diff(moved.cdf(edges)), edges, color="k", ls=":", label="$g(\\tilde Y)$")
     ax.set(xlabel="$u^2$", title=f"{name} bootstrap")
-axes[0].set_ylabel("share in each bin")
+axes[0].set_ylabel("density")
 axes[1].legend()
 plt.show()
 

@@ -202,11 +202,13 @@ mean, error = found.mean(axis=0), mean_error(found)
 twins = rng.choice(laws[48], (10, 2, 3000))
 floor = np.mean([cb.smooth_distance(a, b, spacing=0.2).high for a, b in twins])
 
-_, ax = plt.subplots()
+fig, ax = plt.subplots()
 for k, label in enumerate(["resample and swap", "resample only"]):
-    ax.errorbar(sizes, mean[:, k], 2 * error[:, k], marker="o", label=label)
+    ax.errorbar(sizes, mean[:, k], 1.96 * error[:, k], marker="o", label=label)
 reference_line(ax, floor, "floor of the simulation")
-ax.set(xscale="log", yscale="log", xlabel="pairs $n$", ylabel=r"mean $d_\mathcal{F}$ ± 2 errors")
+ax.set(
+    xscale="log", yscale="log", xlabel="pairs $n$", ylabel=r"mean $d_\mathcal{F}$, with 95% bars"
+)
 ax.set_xticks(sizes, sizes)
 ax.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
 ax.legend(loc=(0.03, 0.12))

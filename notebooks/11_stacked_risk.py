@@ -4,7 +4,7 @@
 # You have trained several models and kept $n$ rows aside. You blend the models, favouring those
 # that do well on these rows. Can the same rows also tell you how good the blend is?
 #
-# Section 5 of Austern and Syrgkanis (the stability paper) says yes, if the blend is not too sharp.
+# Section 5 of Austern and Syrgkanis ("the stability paper") says yes, if the blend is not too sharp.
 # This notebook finds what "too sharp" means, shows that the printed interval answers a slightly
 # different question from ours, and builds the interval that `stacked_risk` gives by default.
 
@@ -18,7 +18,7 @@ import pandas as pd
 import sympy as sp
 from scipy import special, stats
 
-from cheapboot import corrected_interval, smooth_distance, stacked_risk
+import cheapboot as cb
 from cheapboot.experiments.checks import (
     agrees,
     at_least,
@@ -43,7 +43,9 @@ rng = notebook_rng(11)
 # $n - m_n$. If model $k$ has mean loss $r_k$ on the $n$ rows $X$, the *smooth-stacked* ensemble
 # averages the predictions with weights
 #
-# $$w_k = \frac{e^{-\beta r_k}}{\sum_j e^{-\beta r_j}}.$$
+# $$
+# w_k = \frac{e^{-\beta r_k}}{\sum_j e^{-\beta r_j}}.
+# $$
 #
 # At $\beta = 0$ this is a plain average, and as $\beta$ grows it picks the best model. Write
 # $\hat R(w; X)$ for the ensemble's mean loss on $X$, and $R(w)$ for its true risk. Let $Z$ be a
@@ -51,7 +53,7 @@ rng = notebook_rng(11)
 #
 # **Proposition 3.** Suppose that the losses and predictions are bounded, the loss is smooth, and
 # $\beta = o(\sqrt n)$. Then, given $X$, the laws of $\sqrt n\,\hat R(w(X); Z)$ and
-# $\sqrt n\,\hat R(w(X); Y)$, each less its mean, become close in the distance $d_F$ of
+# $\sqrt n\,\hat R(w(X); Y)$, each less its mean, become close in the distance $d_{\mathcal F}$ of
 # [notebook 07](07_smooth_distance.ipynb).
 #
 # The text before it says more: that the bootstrap is systematically consistent *if and only if*
@@ -62,7 +64,9 @@ rng = notebook_rng(11)
 # Move the risks along $r + tv$. Put $c_k = \sum_j w_j v_j - v_k$, and let $m_i = \sum_k w_k c_k^i$
 # be its moments under the weights. The first three derivatives in $t$ are
 #
-# $$w_k' = \beta w_k c_k, \qquad w_k'' = \beta^2 w_k (c_k^2 - m_2), \qquad w_k''' = \beta^3 w_k (c_k^3 - 3 c_k m_2 - m_3).$$
+# $$
+# w_k' = \beta w_k c_k, \qquad w_k'' = \beta^2 w_k (c_k^2 - m_2), \qquad w_k''' = \beta^3 w_k (c_k^3 - 3 c_k m_2 - m_3).
+# $$
 #
 # Each follows from the last, because $c_k' = -\beta m_2$ and $m_2' = \beta m_3$. Here sympy
 # confirms them for three models, at any weights and in any direction.
@@ -84,7 +88,9 @@ for order, factor in enumerate([c[0], c[0] ** 2 - m2, c[0] ** 3 - 3 * c[0] * m2 
 # variance of a number in $[-1, 1]$. Under the weights, the mean of $|c|$ is then at most 1 and the
 # mean of $|c|^3$ at most 2. Summing over the models term by term,
 #
-# $$\sum_k |w_k'| \le \frac{\beta L}{n}, \qquad \sum_k |w_k''| \le 2\Big(\frac{\beta L}{n}\Big)^2, \qquad \sum_k |w_k'''| \le 7\Big(\frac{\beta L}{n}\Big)^3.$$
+# $$
+# \sum_k |w_k'| \le \frac{\beta L}{n}, \qquad \sum_k |w_k''| \le 2\Big(\frac{\beta L}{n}\Big)^2, \qquad \sum_k |w_k'''| \le 7\Big(\frac{\beta L}{n}\Big)^3.
+# $$
 #
 # The number of models does not appear. That is what the softmax buys: a hard minimum can move
 # all its weight for one row. We try the bounds on random weights and directions. The first is
@@ -121,7 +127,7 @@ assert np.all(largest <= np.array([1, 2, 7]) + 1e-12) and largest[0] > 0.99
 
 # %%
 y, signs = rng.normal(size=50), np.tile([1.0, -1.0], (50, 1))
-result = stacked_risk(y, signs, beta=3, method="as-printed", rng=rng)
+result = cb.stacked_risk(y, signs, beta=3, method="as-printed", rng=rng)
 a = np.tanh(2 * 3 * y.mean())
 assert np.isclose(result.weights @ [1, -1], a)
 assert np.isclose(result.estimate, np.mean(y**2) - 2 * a * y.mean() + a**2)
@@ -188,7 +194,7 @@ def error(reading, n, beta, bootstrap):
 # %%
 def distances(reading, n, exponent, bootstrap=True):
     draw = partial(error, reading, n, n**exponent)
-    return [smooth_distance(draw(bootstrap), draw(False), spacing=0.25).low for _ in range(10)]
+    return [cb.smooth_distance(draw(bootstrap), draw(False), spacing=0.25).low for _ in range(10)]
 
 
 SIZES, EXPONENTS = [10**2, 10**5, 10**8], [1 / 8, 1 / 4, 3 / 8, 1 / 2]
@@ -199,11 +205,11 @@ found = {
 floor = distances("frozen", SIZES[-1], 1 / 2, bootstrap=False)
 
 # %%
-figure, axes = plt.subplots(1, 3, sharey=True, figsize=(7.2, 3.4))
+fig, axes = plt.subplots(1, 3, sharey=True, figsize=(7.2, 3.4))
 for (reading, exponent), d in found.items():
     ax = axes[READINGS.index(reading)]
     label = rf"$\beta = n^{{{sp.Rational(exponent)}}}$"
-    ax.errorbar(SIZES, d.mean(axis=0), 2 * mean_error(d), marker="o", label=label)
+    ax.errorbar(SIZES, d.mean(axis=0), 1.96 * mean_error(d), marker="o", label=label)
     ax.set(title=reading, xscale="log", yscale="log", xlabel="rows $n$")
 for ax in axes:
     ax.axhspan(0, np.mean(floor) + 2 * mean_error(floor), color="0.9", zorder=0)
@@ -212,7 +218,7 @@ axes[0].legend()
 plt.show()
 
 # %% [markdown]
-# The grey band is the floor, and the bars are two standard errors. The frozen reading sits at the
+# The grey band is the floor, and the bars are 95% intervals. The frozen reading sits at the
 # floor for every $\beta$. The refitted one stalls at $n^{1/4}$ and diverges beyond it. The
 # same-rows one falls, slowly, until $\beta$ reaches $\sqrt n$.
 
@@ -256,7 +262,7 @@ for (reading, exponent), d in found.items():
 # Keep the two models, and score a prediction $a$ by the margin loss $-ay$. With $\beta = b\sqrt n$,
 # the scaled in-sample risk is $g = -u\tanh(bu)$. Its slope in $u$ is $-(\tanh s + s\,\mathrm{sech}^2 s)$
 # at $s = bu$, which never exceeds 1.2 in size. So $C = 1.2$ and $\alpha = 1$, whatever $b$ is.
-# We take $b = 2$ and normal outcomes, so that $\mathbb{E}\,g$ is a one-dimensional integral.
+# We take $b = 2$ and normal outcomes, so that $E\,g$ is a one-dimensional integral.
 
 
 # %%
@@ -269,7 +275,7 @@ def margin_loss(y, prediction):
     return -y * prediction
 
 
-result = stacked_risk(
+result = cb.stacked_risk(
     y, signs, loss=margin_loss, beta=2 * np.sqrt(50), method="as-printed", rng=rng
 )
 assert np.isclose(np.sqrt(50) * result.estimate, g(y))
@@ -286,9 +292,13 @@ expected_g = stats.norm.expect(lambda u: -u * np.tanh(2 * u))
 def three_intervals(rng):
     y = rng.normal(size=100)
     options = {"holder_constant": 1.2, "n_resamples": 399, "vectorized": True, "rng": rng}
-    printed = corrected_interval(y, g, method="as-printed", **options)
+    printed = cb.corrected_interval(y, g, method="as-printed", **options)
     basic = 2 * g(y) - np.quantile(printed.replicates, [0.975, 0.025])
-    return {"basic": basic, "Theorem 2": printed, "shortened": corrected_interval(y, g, **options)}
+    return {
+        "basic": basic,
+        "Theorem 2": printed,
+        "shortened": cb.corrected_interval(y, g, **options),
+    }
 
 
 table = coverage_study(three_intervals, expected_g, n_replications=400, rng=rng)
@@ -314,7 +324,7 @@ table[["coverage", "coverage_low", "coverage_high", "width"]].round(2)
 # %%
 coins = study.CoinFlips()
 y, predictions = coins.draw(100, rng)
-result = stacked_risk(y, predictions)
+result = cb.stacked_risk(y, predictions)
 
 losses = (y[:, None] - predictions) ** 2
 without = [special.softmax(-result.beta * np.delete(losses, i, 0).mean(axis=0)) for i in range(100)]
@@ -340,7 +350,7 @@ result
 #    losses. That is $o(\sqrt n)$, and it does not depend on the units of $y$.
 
 # %%
-rescaled = stacked_risk(1000 * y, 1000 * predictions)
+rescaled = cb.stacked_risk(1000 * y, 1000 * predictions)
 assert np.allclose(rescaled.weights, result.weights)
 assert np.allclose([rescaled.low, rescaled.high], 1e6 * np.array([result.low, result.high]))
 
@@ -422,7 +432,7 @@ fitted = {name: model.fit(pixels[train], digit[train]) for name, model in models
 # %%
 held_out = rng.choice(rest, 300)
 probabilities = {name: model.predict_proba(pixels[held_out]) for name, model in fitted.items()}
-result = stacked_risk(digit[held_out], probabilities, loss="log")
+result = cb.stacked_risk(digit[held_out], probabilities, loss="log")
 pd.DataFrame({"own log loss": result.risks, "weight": result.weights}, index=result.models).round(2)
 
 # %%
@@ -452,3 +462,5 @@ table.loc[["plain", "default"], ["coverage", "coverage_low", "coverage_high", "w
 # cases like those shown. It assumes independent rows on which no model was trained, so predictions
 # from cross-validation are outside what we tested. Its target is the risk of these fitted models
 # with these weights, and not the average risk of the training procedure.
+#
+# Next: [where the two papers meet](12_where_the_papers_meet.ipynb).

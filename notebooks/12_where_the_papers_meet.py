@@ -76,7 +76,7 @@ assert np.allclose(2 * kinked(u, 1.5, 0.025 * 20), 20 * linear_theory.bag_value(
 # smooth function, (H0), which no single row can move much, (H1). Then, given the data, $g$ on a
 # resample $Z$ has nearly the law of $g(\tilde Y)$. Here $Y$ is a fresh sample, and $\tilde Y$ is
 # $Y$ shifted so that its population mean is the data's mean. Closeness is in [the metric
-# $d_F$](07_smooth_distance.ipynb).
+# $d_{\mathcal F}$](07_smooth_distance.ipynb).
 #
 # With $N$ standard normal, the truth is $g(Y) = aN - |\delta + N|$. But the bootstrap sees
 # $g(\tilde Y) = a(u + N) - |\delta + u + N|$. It puts the kink in the wrong place, by a distance
@@ -119,7 +119,7 @@ ax.legend()
 plt.show()
 
 # %% [markdown]
-# We measure both gaps in $d_F$. The last column is the noise of the measurement: its root mean
+# We measure both gaps in $d_{\mathcal F}$. The last column is the noise of the measurement: its root mean
 # square error when the 4,000 draws come from $g(\tilde Y)$ itself.
 
 
@@ -283,11 +283,11 @@ assert agrees(gain, 3 * ((1 + 24) / (1 + 24 / 9)) ** (-1 / 24), gain * relative)
 #
 # We can bound what is left. The difference $\psi(t) = f_\tau(u + t) - f_\tau(t)$ has slope at most
 # $|u| \max |F''| = 2\varphi(0)\,|u|/\tau$. Drive both centred laws by the same $N$. They then
-# differ by $\psi(N) - E\psi(N')$, and test functions in $d_F$ have slope at most 1. With
+# differ by $\psi(N) - E\psi(N')$, and test functions in $d_{\mathcal F}$ have slope at most 1. With
 # $E|N - N'| = 2/\sqrt\pi$ and $E|u| = 2\varphi(0)$,
 #
 # $$
-# E\, d_F\big(f_\tau(u + N) - \text{its mean},\ f_\tau(N) - \text{its mean}\big)
+# E\, d_{\mathcal F}\big(f_\tau(u + N) - \text{its mean},\ f_\tau(N) - \text{its mean}\big)
 # \le \frac{4}{\pi^{3/2}\,\tau} \approx 0.72 \sqrt{\frac kn} .
 # $$
 #
@@ -417,7 +417,7 @@ print(shown.to_string(index=False, float_format="%.3f"))
 # ## Breaking it
 #
 # Does a large $n/k$ then cure every problem? Not quite. Coverage depends on the bend of $f_\tau$
-# *relative to its slope*, and $d_F$ does not see this. At a tie the slope is $a$ and the bend is
+# *relative to its slope*, and $d_{\mathcal F}$ does not see this. At a tie the slope is $a$ and the bend is
 # $2\varphi(0)/\tau$. So for any $\tau$ there is a small $a$ that makes the two comparable. This is
 # a problem on the edge of the bagging paper's Assumption 3. We follow it by taking $a = 2/\tau$.
 

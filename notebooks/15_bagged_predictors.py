@@ -39,11 +39,11 @@ rng = notebook_rng(15)
 # of size $k$, so the average is unbiased for
 #
 # $$
-# W_k(x) = \mathbb{E}\,H_k(x),
+# W_k(x) = E\,H_k(x),
 # $$
 #
 # **the expected prediction of a tree grown on $k$ fresh rows.** That is the target of every
-# interval here. It is not the regression function $f(x) = \mathbb{E}[y \mid x]$, and it is not a
+# interval here. It is not the regression function $f(x) = E[y \mid x]$, and it is not a
 # new outcome $y$. For a stochastic program, $W_k$ at least lies on a known side of the optimal
 # value. A tree's bias can have either sign.
 #
@@ -79,8 +79,8 @@ assert result.low > 0
 assert agrees(result.estimate, 1 / 10, np.sqrt(9 / (10**2 * 11) * (9 / 2000 + 1 / 200)))
 
 # %% [markdown]
-# The tolerance uses $\mathrm{Var}\,H_k = k/((k + 1)^2 (k + 2))$, and the fact that a bagged
-# estimate from $D$ bags has variance at most $(k/n + 1/D)\,\mathrm{Var}\,H_k$.
+# The tolerance uses $\operatorname{Var} H_k = k/((k + 1)^2 (k + 2))$, and the fact that a bagged
+# estimate from $D$ bags has variance at most $(k/n + 1/D)\,\operatorname{Var} H_k$.
 #
 # ## Many points at once
 #
@@ -119,7 +119,7 @@ assert np.array_equal(study.tree(rows[:20]), tree(rows[:20]))
 truth, truth_error = study.expected_tree(20, 5000, rng)
 f = study.regression_function(study.POINTS)
 
-figure, ax = plt.subplots()
+fig, ax = plt.subplots()
 margin = cheap.high - cheap.estimate
 ax.errorbar(f, cheap.estimate, margin, fmt="o", alpha=0.6, label="95% interval")
 ax.plot(f, truth, "k_", markersize=9, label="the target $W_k(x)$")
@@ -146,9 +146,9 @@ assert exceeds([truth[lowest], f[highest]], [f[lowest], truth[highest]], truth_e
 # $$
 #
 # with the covariance taken over the $D$ bags. Each of the $n$ covariances has Monte Carlo noise,
-# which squaring turns into a bias of about $\frac{nk}{n - k}\,\mathrm{Var}(H_k)/D$. The *raw* form
+# which squaring turns into a bias of about $\frac{nk}{n - k}\,\operatorname{Var}(H_k)/D$. The *raw* form
 # keeps that bias. The *debiased* form subtracts it, stops at zero, and adds the estimate's own
-# noise $\mathrm{Var}(H_k)/D$. Both use normal quantiles.
+# noise $\operatorname{Var}(H_k)/D$. Both use normal quantiles.
 #
 # Here is the jackknife's first win: it works on a forest that you have already fitted.
 

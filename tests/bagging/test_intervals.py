@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import cheapboot as cb
+from cheapboot.bagging.bags import _draw_kernel
 from cheapboot.common import workers
 from cheapboot.experiments import linear_theory, problems
 
@@ -161,6 +162,7 @@ def test_default_sizes_are_as_documented(n, sizes):
 def test_memory_does_not_grow_with_the_number_of_bags():
     run = partial(cb.bagging_interval, DATA, np.mean, subsample_size=5000, n_resamples=1)
     peaks = []
+    _draw_kernel.compile()  # or numba's own memory could land in any of the runs
     for n_bags in 200, 200, 2000:  # the first run pays for imports
         tracemalloc.start()
         run(n_bags=n_bags, replace=True, vectorized=True, progress=False)

@@ -3,7 +3,10 @@
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from cycler import cycler
+
+from .checks import rate_error
 
 # The Okabe–Ito palette. Black is kept for theory.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = COLORS = (
@@ -34,6 +37,13 @@ def plot_coverage(ax: Any, x: Any, table: Any, **options: Any) -> None:
     """Coverage against `x` with its binomial interval, from rows of `coverage_study`."""
     bars = [table["coverage"] - table["coverage_low"], table["coverage_high"] - table["coverage"]]
     ax.errorbar(x, table["coverage"], bars, **{"marker": "o", **options})
+
+
+def plot_histogram(ax: Any, draws: Any, edges: Any, label: str = "simulated") -> None:
+    """A translucent density histogram, with each bin's 95% Monte Carlo error."""
+    shares, widths = np.histogram(draws, edges)[0] / len(draws), np.diff(edges)
+    bars = {"yerr": 1.96 * rate_error(shares, len(draws)) / widths, "ecolor": BLUE, "alpha": 0.4}
+    ax.bar(edges[:-1], shares / widths, widths, align="edge", label=f"{label}, 95% bars", **bars)
 
 
 def reference_line(ax: Any, level: float, label: str | None = None) -> None:
