@@ -185,7 +185,7 @@ assert agrees(with_normal, predicted, rate_error(predicted, len(pivots)))
 print(f"coverage with 1.96: {with_normal:.3f} simulated, {predicted:.3f} in the limit")
 
 # %% [markdown]
-# ## How large must $n$ be?
+# ## How many rows are needed?
 #
 # The theorem is a limit, and gives no rate. So we measure coverage as $n$ grows. One run with ten
 # resamples serves every smaller $B$ as well, through its first replicates.

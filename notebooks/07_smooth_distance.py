@@ -294,6 +294,9 @@ bootstrap, truth = stats.norm.sf(thresholds - 0.01), stats.norm.sf(thresholds)
 assert bootstrap.min() < truth.max()
 assert np.all(bootstrap >= truth)
 
+# %% [markdown]
+# ## What we could not check
+
 # %% [markdown] claims=["stability: Appendix M"] verdict="not checkable"
 # The paper's own proof of Proposition 1 is in Appendix M.1, which is not part of the main text that
 # we had.

@@ -473,13 +473,19 @@ for family in ["digits", "variance"]:
     assert agrees(again, stored, np.hypot(rate_error(stored, 60), rate_error(stored, 1000)))
 
 # %% [markdown]
+# ## What we could not check
+
+# %% [markdown] claims=["stability: Appendix Q"] verdict="not checkable"
+# The paper's proof of Proposition 2 is in Appendix Q.1, which we did not have.
+
+# %% [markdown]
 # ## What was and was not shown
 #
 # - **Proved:** the default's level, by symmetry. The identities behind the fast form were checked
 #   symbolically for three pairs, and the standardisation by listing every split of nine rows.
 # - **Simulated:** Proposition 2, for one law and three fixed kernels; the failure when $\lambda$ is
 #   tiny; and every comparison of power. Other families may rank the tests otherwise.
-# - **Not shown:** the paper's proof, which is in an appendix that we did not have, or the case of a
-#   number of kernels that grows with $n$. The default is our variant, and is no part of Proposition 2.
+# - **Not shown:** the case of a number of kernels that grows with $n$. The default is our variant,
+#   and is no part of Proposition 2.
 #
 # Next: [the same softmax, over models instead of kernels](11_stacked_risk.ipynb).

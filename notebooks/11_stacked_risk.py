@@ -451,16 +451,22 @@ assert at_least(table.coverage["default"], 0.95, rate_error(0.95, 500))
 table.loc[["plain", "default"], ["coverage", "coverage_low", "coverage_high", "width"]].round(2)
 
 # %% [markdown]
+# ## What we could not check
+
+# %% [markdown] claims=["stability: Appendix K", "stability: Appendix R"] verdict="not checkable"
+# The paper's example with $\beta \propto \sqrt n$ is in Appendix K, and its proof of Proposition 3 in
+# Appendix R. We had neither.
+
+# %% [markdown]
 # ## What was and was not shown
 #
-# We derived the softmax's derivative bounds for any number of models, and the three thresholds for
-# one pair of tied models. That pair is enough to show that a rate is needed, but not that it is
-# enough in general. We did not check the paper's proof, which is in an appendix that we do not
-# have.
-#
-# The default interval is ours, and the evidence for it is simulation. Its allowances were chosen on
-# cases like those shown. It assumes independent rows on which no model was trained, so predictions
-# from cross-validation are outside what we tested. Its target is the risk of these fitted models
-# with these weights, and not the average risk of the training procedure.
+# - **Derived:** the softmax's derivative bounds for any number of models, and the three thresholds
+#   for one pair of tied models. That pair shows that a rate is needed, but not that it is enough in
+#   general.
+# - **Simulated:** the three readings, and the coverage of every interval. The default is ours, and
+#   its allowances were chosen on cases like those shown.
+# - **Not shown:** anything for predictions from cross-validation: we assume independent rows on which
+#   no model was trained. The target is the risk of these fitted models with these weights, and not
+#   the average risk of the training procedure.
 #
 # Next: [where the two papers meet](12_where_the_papers_meet.ipynb).

@@ -246,8 +246,9 @@ best[columns].round(2)
 #
 # ## What was and was not shown
 #
-# The target is exact: bags drawn without replacement are unbiased for $W_k$. The comparison is
-# simulation, on one regression function with fully grown trees, and coverage is an average over
-# test points. Theorem 5 holds $k$ fixed and lets $D/n$ grow, so it does not speak for $k = n/2$ or
-# for few trees. A default random forest draws bags of $n$ rows with replacement, which is further
-# still from the theorem, and we did not try it.
+# - **Exact:** the target. Bags drawn without replacement are unbiased for $W_k$.
+# - **Simulated:** the comparison, on one regression function with fully grown trees. Coverage is an
+#   average over test points.
+# - **Not shown:** any guarantee for $k = n/2$, since Theorem 5 holds $k$ fixed. A default random forest
+#   draws bags of $n$ rows with replacement, which is further still from the theorem, and we did not
+#   try it.
