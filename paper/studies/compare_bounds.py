@@ -1,4 +1,4 @@
-"""Every method's 95% lower bound on Z*, on the same data sets of n = 200 rows.
+"""Every method's 95% lower bound on Z*, on the same data sets. n is 200, but for a few cells.
 
 A method that can use more solves gets 300, and the bagged ones get bags of n / 3. `width` is the
 slack: the mean distance from the bound up to Z*. `rows_solved` adds up the sizes of the problems
@@ -28,29 +28,32 @@ ENTRANTS = {name: {"method": name} for name in METHODS} | {
     "floor alone": {"method": "floored", "n_resamples": 0},
 }
 REPLICATIONS = {
-    "linear": 2000, "CVaR": 2000, "newsvendor": 2000, "noisy farmer": 1000, "portfolio": 500,
+    "linear": 2000, "CVaR": 1000, "newsvendor": 1000, "noisy farmer": 1000, "portfolio": 500,
     "integer recourse": 1000, "minus lognormal": 2000, "ten choices": 1000,
 }  # fmt: skip
 TIES = list(product([-1, 0, 1.5], [0, 1, 2, 3, 6]))
+OTHER_SIZES = [{"problem": "near tie", "a": -1, "delta": 2}, {"problem": "minus lognormal"}]
 CHEAP = ["linear", "near tie", "minus lognormal"]
 
 
 def cells(full):
     counts = REPLICATIONS if full else {"linear": 30, "newsvendor": 30}
-    ties = product(TIES, [1000]) if full else product([(-1, 1), (-1, 2)], [30])
-    return [{"problem": name, "replications": count} for name, count in counts.items()] + [
-        {"problem": "near tie", "a": a, "delta": delta, "replications": count}
-        for (a, delta), count in ties
-    ]
+    places = [{"problem": name, "replications": count} for name, count in counts.items()]
+    for a, delta in TIES if full else [(-1, 1), (-1, 2)]:
+        tie = {"problem": "near tie", "a": a, "delta": delta}
+        places.append(tie | {"replications": 1000 if full else 30})
+    for place, n in product(OTHER_SIZES, [50, 1000]):
+        places.append(place | {"n": n, "replications": 2000 if full else 30})
+    return places
 
 
-def run(rng, problem, replications, a=None, delta=None, entrants=None):
-    known, program, _ = setting(problem, N, a, delta)
+def run(rng, problem, replications, n=N, a=None, delta=None, entrants=None):
+    known, program, _ = setting(problem, n, a, delta)
     names = entrants or [x for x in ENTRANTS if x != NESTED_IN_FULL or problem in CHEAP]
     seconds, settings = Counter(), {}
 
     def trial(rng):
-        data, bounds = known.sample(N, rng), {}
+        data, bounds = known.sample(n, rng), {}
         for name in names:
             start = time.process_time()
             bound = cb.optimal_value_bound(data, program, rng=rng, progress=False, **ENTRANTS[name])
@@ -64,20 +67,20 @@ def run(rng, problem, replications, a=None, delta=None, entrants=None):
     table["solves"] = [settings[name]["solves"] for name in names]
     table["rows_solved"] = [rows_solved(name, settings[name]) for name in names]
     table["milliseconds"] = [round(1000 * seconds[name] / replications, 2) for name in names]
-    return table.rename_axis("method").reset_index()
+    return table.assign(n=n).rename_axis("method").reset_index()
 
 
 def rows_solved(name, settings):
     if name == "subsampling":
-        return N + settings["n_bags"] * settings["subsample_size"]
+        return settings["n"] + settings["n_bags"] * settings["subsample_size"]
     if name.endswith("replication"):
-        return N
-    return settings["solves"] * settings.get("subsample_size", N)
+        return settings["n"]
+    return settings["solves"] * settings.get("subsample_size", settings["n"])
 
 
 def summary(table):
-    """For each method: its worst cell, and its slack over the default's, as a geometric mean."""
-    table = table.reset_index(drop=True)
+    """At n = 200: each method's worst cell, and its geometric mean slack over the default's."""
+    table = table[table["n"] == N].reset_index(drop=True)
     default = table[table["method"] == "floored"].set_index("seed")["width"]
     ratio = np.log(table["width"] / table["seed"].map(default)).groupby(table["method"], sort=False)
     worst = table.loc[table.groupby("method", sort=False)["coverage"].idxmin()].set_index("method")
@@ -98,14 +101,14 @@ def frontier(table):
         left.errorbar(row.coverage, name, xerr=bars, marker="o", color=color)
         right.barh(name, row.relative_slack, color=color, height=0.6)
     left.axvline(0.95, color="black", linestyle="--", linewidth=1)
-    left.set(xlabel="least coverage over all problems")
+    left.set(xlabel="least coverage over all problems, n = 200")
     right.set(xlabel="slack, relative to the default's")
     return figure
 
 
 def near_ties(table):
     names = ["floored", "algorithm-1", "debiased-jackknife", "batching", "single-replication"]
-    ties = table[table["problem"] == "near tie"]
+    ties = table[(table["problem"] == "near tie") & (table["n"] == N)]
     panels = ties["a"].nunique()
     figure, axes = plt.subplots(1, panels, figsize=(7.2, 3.3), sharey=True, squeeze=False)
     for ax, (a, rows) in zip(axes[0], ties.groupby("a"), strict=True):
