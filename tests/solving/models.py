@@ -102,6 +102,7 @@ MODELS = {
     "ridge": Model(
         lambda x, xi: (cp.square(xi[:2] @ x - xi[2]) + cp.sum_squares(x), []), (2,), (3,)
     ),
+    "cross terms": Model(lambda x, xi: (cp.quad_form(x, np.eye(3) + 0.4) - xi @ x, []), (3,), (3,)),
     "random curvature": Model(lambda x, xi: (xi * cp.square(x) - x, []), parameter=POSITIVE),
     "second-order": Model(lambda x, xi: (cp.norm(x - xi), []), (2,), (2,)),
     "exponential": Model(lambda x, xi: (-cp.log(xi @ x), [cp.sum(x) == 1]), (3,), (3,), POSITIVE),

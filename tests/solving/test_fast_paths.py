@@ -139,3 +139,22 @@ def test_an_answer_with_a_gap_is_not_certified(monkeypatch):
     monkeypatch.setattr(kelley, "dual_bound", lambda *arguments: -np.inf)
     assert np.isnan(certified(solver, bags)).all()
     assert_allclose(solver.values(bags), exact, rtol=1e-6)
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(seed=st.integers(0, 10**6), budget=st.floats(0.5, 30))
+def test_integer_orders_agree_with_enumeration(seed, budget):
+    rng = np.random.default_rng(seed)
+    prices, data = rng.uniform(1, 4, 3), rng.uniform(0, 6, (60, 3))
+    x, demand = cp.Variable(3, integer=True), cp.Parameter(3)
+    cost = prices @ x - 5 * cp.sum(cp.minimum(x, demand))
+    problem = cp.Problem(cp.Minimize(cost), [x >= 0, prices @ x <= budget])
+    solver = cb.StochasticProgram(problem, x, demand).bind(data)
+
+    orders = np.array([each for each in np.ndindex(7, 7, 7) if prices @ each <= budget])
+    table = orders @ prices - 5 * np.minimum(orders, data[:, None]).sum(axis=2)
+    bags = rng.integers(60, size=(2, 300))
+    assert_allclose(certified(solver, bags), table[bags].mean(axis=1).min(axis=1), atol=1e-8)
+    solution = solver.solve(bags[0])
+    chosen = np.flatnonzero((orders == solution.decision).all(axis=1))
+    assert_allclose(table[bags[0], chosen].mean(), solution.value, atol=1e-7)

@@ -39,7 +39,7 @@ def test_values_decisions_and_costs_match_the_literal_problem(name):
     [
         *[(name, "SCS") for name in ("second-order", "exponential", "power", "semidefinite")],
         ("geometric mean", "SCS"),
-        ("ridge", "OSQP"),
+        ("cross terms", "OSQP"),
         ("ridge", "HIGHS"),
         ("portfolio", "SCIPY"),
         ("portfolio", "CLARABEL"),

@@ -91,7 +91,8 @@ def _build(problem: Stacked) -> tuple[Any, Any, list[Any]]:
         first = starts[[other == cone for other in problem.cones]]
         index = (first + np.arange(cone.size)[:, None]).ravel()
         constraints += _in_cone(cp.reshape(rows[index], (cone.size, len(first)), "C"), cone)
-    cost = c[:-1] @ z + (cp.quad_form(z, problem.p, assume_PSD=True) / 2 if problem.p.nnz else 0)
+    p = problem.p + sparse.triu(problem.p, 1).T
+    cost = c[:-1] @ z + (cp.quad_form(z, p, assume_PSD=True) / 2 if p.nnz else 0)
     return cp.Problem(cp.Minimize(cost), constraints), z, parameters
 
 

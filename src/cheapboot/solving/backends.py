@@ -1,11 +1,11 @@
 """Hand a stacked problem straight to HiGHS or Clarabel, and check what comes back."""
 
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import clarabel
 import highspy
 import numpy as np
-from scipy import sparse
 
 from ..common.inputs import Floats
 from .extensive import Stacked
@@ -63,10 +63,8 @@ def solve_with_highs(problem: Stacked, options: dict[str, Any]) -> Outcome:
         name = "output_flag" if name == "verbose" else name
         if highs.setOptionValue(name, value) == highspy.HighsStatus.kError:
             raise ValueError(f"HiGHS does not accept the option {name}={value!r}")
-    upper, infinite = (
-        np.where(np.arange(m) < problem.n_zero, -problem.b, np.inf),
-        np.full(n, np.inf),
-    )
+    upper = np.where(np.arange(m) < problem.n_zero, -problem.b, np.inf)
+    infinite = np.full(n, np.inf)
     columnwise, minimise = int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize)
     highs.passModel(
         *(n, m, a.nnz, columnwise, minimise, 0.0, problem.c, -infinite, infinite),
@@ -89,7 +87,8 @@ def solve_with_clarabel(problem: Stacked, options: dict[str, Any]) -> Outcome:
     """For any continuous problem. Only an optimum is believed from the quick first attempt."""
     cones = [clarabel.ZeroConeT(problem.n_zero), clarabel.NonnegativeConeT(problem.n_nonneg)]
     cones += [CLARABEL_CONES[cone.kind](cone.parameter) for cone in problem.cones]
-    p = sparse.triu(problem.p, format="csc") if problem.p.nnz else problem.p
+    a = problem.a.tocsc()
+    data = _lists(problem.p, 1), problem.c.tolist(), _lists(a, -1), problem.b.tolist()
     almost = {f"reduced_tol_{name}": 1e-6 for name in ("gap_abs", "gap_rel", "feas")}
     for attempt in CLARABEL_ATTEMPTS:
         settings = clarabel.DefaultSettings()
@@ -97,9 +96,7 @@ def solve_with_clarabel(problem: Stacked, options: dict[str, Any]) -> Outcome:
             if not hasattr(settings, name):
                 raise ValueError(f"Clarabel has no option {name!r}")
             setattr(settings, name, value)
-        found = clarabel.DefaultSolver(
-            p, problem.c, -problem.a.tocsc(), problem.b, cones, settings
-        ).solve()
+        found = clarabel.DefaultSolver(*data, cones, settings).solve()
         status = str(found.status)
         quick = attempt is CLARABEL_ATTEMPTS[0]
         if status == "Solved" or (status == "AlmostSolved" and not quick):
@@ -107,3 +104,10 @@ def solve_with_clarabel(problem: Stacked, options: dict[str, Any]) -> Outcome:
         if status.removeprefix("Almost") in CLARABEL_FAILURES and not quick:
             return Outcome(CLARABEL_FAILURES[status.removeprefix("Almost")])
     return Outcome(f"Clarabel: {status}")
+
+
+def _lists(matrix: Any, sign: int) -> Any:
+    """A CSC matrix as Clarabel reads it: entry by entry, which is much quicker from lists."""
+    parts = {"data": sign * matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
+    lists = {name: part.tolist() for name, part in parts.items()}
+    return SimpleNamespace(**lists, shape=matrix.shape, has_canonical_format=True)

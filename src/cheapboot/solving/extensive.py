@@ -18,7 +18,7 @@ class Stacked:
     varies: Any
     b: Floats
     c: Floats
-    p: Any
+    p: Any  # its upper triangle, as sparse CSC
     n_zero: int
     n_nonneg: int
     cones: list[Cone]
@@ -67,6 +67,7 @@ class ExtensiveForm:
         i, j = self.col_at[:, left].ravel(), cols[:, form.in_cost].ravel()
         square = (i < n) & (j < n)
         c = np.bincount(np.minimum(i, j)[~square], terms[~square], n + 1)
+        square &= i <= j
         self.offset = float(c[n])
         is_integer = np.zeros(n + 1, bool)
         is_integer[self.col_at[:, form.integers]] = True

@@ -117,21 +117,32 @@ class CuttingPlanePath:
 
     def solve(self, bags: Ints, values: Floats, decisions: Floats, costs: Floats) -> None:
         """Fill in the certified answers; the other values stay NaN."""
-        (count, k), d = bags.shape, self.cost.d
         if self.whole and bags.size < MIN_UNLISTED:
             return
-        if self.whole or (count >= 400 and k >= 200):  # too long for the interpreter
+        if self.whole or (len(bags) >= 400 and bags.shape[1] >= 200):  # too long to interpret
             solve_bags.compile()
+        points = self.descend(bags, self.constraints, values, costs)
+        if costs.size:
+            decisions[:] = points[:, self.cost.place[self.cost.form.decision]]
+
+    def descend(self, bags: Ints, constraints: Floats, values: Floats, costs: Floats) -> Floats:
+        """Each bag's best (x, 1) with ``(x, 1) @ constraints ≥ 0``. Fills in values and costs."""
         pieces, recourse, local = (
             (self.pieces, LISTED, bags) if self.pieces else self._unlisted(bags)
         )
-        centre, points = np.append(np.full(d, np.nan), 1), np.zeros((count, d + 1))
+        d, m = self.cost.d, constraints.shape[1]
+        n, capacity = d + pieces.n_costs, m + 60 * d + 120 * pieces.n_costs
+        normals, offsets = np.zeros((n, capacity)), np.zeros(capacity)
+        normals[:d, :m], offsets[:m] = constraints[:d], constraints[d]
+        state = np.empty(n), np.empty((n, n)), np.empty(n, int)
+        master = Master(np.ones(n), normals, offsets, m, *state, self.radius)
+        centre, points = np.append(np.full(d, np.nan), 1), np.zeros((len(bags), d + 1))
         costs[:] = 0
-        problems = (local, self.cost.of_bags(bags), self._master(pieces.n_costs), pieces, recourse)
-        solve_bags(count, *problems, centre, np.zeros(d), values, points, costs)
+        problems = (local, self.cost.of_bags(bags), master, pieces, recourse)
+        solve_bags(len(bags), *problems, centre, np.zeros(d), values, points, costs)
         if costs.size:
-            decisions[:] = points[:, self.cost.place[self.cost.form.decision]]
             costs += self.cost.of_rows(points, bags)
+        return points
 
     def costs(self, z: Floats, rows: Ints) -> Floats:
         """Each row's cost at the decision in z; NaN where a solver has to say."""
@@ -143,14 +154,6 @@ class CuttingPlanePath:
             block = np.einsum("pci,c->pi", table[:count][..., rows], x[support]).max(axis=0)
             costs += block if j < pieces.n_costs else np.where(block > 1e-7, np.nan, 0)
         return costs
-
-    def _master(self, n_costs: int) -> Master:
-        d, m = self.cost.d, self.constraints.shape[1]
-        n, capacity = d + n_costs, m + 60 * d + 120 * n_costs
-        normals, offsets = np.zeros((n, capacity)), np.zeros(capacity)
-        normals[:d, :m], offsets[:m] = self.constraints[:d], self.constraints[d]
-        state = np.empty(n), np.empty((n, n)), np.empty(n, int)
-        return Master(np.ones(n), normals, offsets, m, *state, self.radius)
 
     def _unlisted(self, bags: Ints) -> tuple[Pieces, Recourse, Ints]:
         """An empty table for just these bags' rows, so that no answer depends on earlier calls."""
