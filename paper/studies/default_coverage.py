@@ -5,7 +5,8 @@
 - "certified value" and "certified gap": the two intervals of `certify`.
 
 `width` is the mean distance from a one-sided bound to the truth (its slack), and the mean width of
-the two-sided "certified value". `a` and `delta` place a near tie, whose gaps do not depend on `a`.
+the two-sided "certified value". `a` and `delta` place a near tie. Its gaps do not depend on `a`, so
+they run at a = 0 alone; `certify` runs there and at a = −1.5.
 The costly substitution problem has only the first two statements, fewer replications and no widths.
 """
 
@@ -26,7 +27,7 @@ REFERENCE = [
     "linear", "CVaR", "newsvendor", "farmer", "noisy farmer", "portfolio", "integer recourse",
 ]  # fmt: skip
 TIES = list(product([-3, -1.5, -1, 0, 1.5, 3], [0, 1, 2, 3, 12]))
-SUBSTITUTION = [(50, 1000), (200, 100)]  # (n, replications): every bag here goes to HiGHS
+SUBSTITUTION = [(50, 300), (200, 300), (1000, 200)]  # (n, replications)
 STATEMENTS = ["value", "gap", "fitted gap", "certified value", "certified gap"]
 
 
@@ -60,11 +61,12 @@ def trial(problem, n, a, delta, rng):
         return -np.inf, bound.high - (gap if gap > 1e-9 * max(1, abs(best)) else 0)
 
     ends = {"value": (cb.optimal_value_bound(data, program, **same_bags).low - best, np.inf)}
-    has_gaps = candidate is not None and a in (None, 0)
+    if a not in (None, -1.5, 0):
+        return ends
     certificate = cb.certify(data, program, rng=rng, progress=False)
     low, high = certificate.optimal_value.low, certificate.optimal_value.high
     ends["certified value"] = low - best, high - best
-    if has_gaps:
+    if candidate is not None and a in (None, 0):
         fitted = program.solve(np.arange(n)).decision
         for name, decision in ("gap", candidate), ("fitted gap", fitted):
             bound = cb.optimality_gap(data, program, decision, **same_bags)
@@ -74,7 +76,7 @@ def trial(problem, n, a, delta, rng):
 
 
 def slow_trial(problem, n, true_gap, rng):
-    """Ends that cover 0 just when the default's "value" and "gap" cover, at a tenth of the cost.
+    """Ends that cover 0 just when the default's "value" and "gap" cover, at less cost.
 
     The default is never bolder than its floor, so the resamples are solved only if the floor fails.
     """
