@@ -63,6 +63,18 @@ bound = cb.optimal_value_bound(data, problem.program, rng=rng, progress=False)
 bound
 
 # %% [markdown]
+# A comparison is fair only if the rivals are built correctly. With nothing to optimise, the SAA value
+# is a plain mean, so each of the methods that resample it should find the textbook standard error.
+# Subsampling does so only with its factor $1/\sqrt{1 - k/n}$, which is easy to forget.
+
+# %%
+plain_mean = minus_lognormal().program  # the cost is x + ξ, for x in [0, 1]
+many = {"subsampling": {"n_bags": 5000}, "normal-bootstrap": {"n_resamples": 5000}}
+for method, size in many.items():
+    found = cb.optimal_value_bound(data, plain_mean, method=method, rng=rng, progress=False, **size)
+    assert agrees(found.standard_error / np.sqrt(data.var() / 200), 1, 1 / np.sqrt(2 * 5000))
+
+# %% [markdown]
 # ## Why the obvious bounds fail
 #
 # The hard case is a near tie. Let $\xi$ be standard normal, let $x$ lie in $[-1, 1]$, and let
