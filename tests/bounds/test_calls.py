@@ -91,15 +91,9 @@ def test_a_solver_gap_can_only_make_the_estimate_safer():
 @pytest.mark.parametrize(("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1e6)])
 @pytest.mark.parametrize("method", ["floored", "debiased-jackknife"])
 def test_the_answer_scales_and_shifts_with_the_cost(method, scale, shift):
-    # A bag of 5, 10, ... rows has a whole interval of best orders. Which one the solver returns can
-    # turn on rounding and moves the floor, so there only the estimate must scale.
-    program, untied = newsvendor(scale=scale, shift=shift), DEMAND[:54]
-    tied = [
-        cb.optimal_value_bound(DEMAND, x, rng=0, **small(method)) for x in (NEWSVENDOR, program)
-    ]
-    assert (tied[1].estimate - shift) / scale == pytest.approx(tied[0].estimate, rel=1e-5)
-    ends, gaps = numbers(untied, NEWSVENDOR, **small(method))
-    moved, scaled = numbers(untied, program, **small(method))
+    # A bag of 20 rows has a whole interval of best orders, so this also tests the tie-break.
+    ends, gaps = numbers(DEMAND, NEWSVENDOR, **small(method))
+    moved, scaled = numbers(DEMAND, newsvendor(scale=scale, shift=shift), **small(method))
     assert (moved - shift) / scale == pytest.approx(ends, rel=1e-5)
     assert scaled / scale == pytest.approx(gaps, rel=1e-5)
 

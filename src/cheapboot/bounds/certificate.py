@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..common.inputs import Floats, Seed
-from ..common.interval import Interval, _digits_that_matter, _show, jsonable, paragraph
+from ..common.interval import Interval, digits_that_matter, jsonable, paragraph, show
 from ..common.seam import Program, SolveError
 from .calls import Call, bind
 from .floored import SMALLEST_BAG
@@ -46,17 +46,17 @@ class Certificate:
 
     def __repr__(self) -> str:
         value, level = self.optimal_value, self.confidence_level
-        digits = _digits_that_matter(value.estimate, value.standard_error)
+        digits = digits_that_matter(value.estimate, value.standard_error)
         noun, worse = ("profit", "below") if self.maximize else ("cost", "above")
         sure, settings = f"With {100 * level:.10g}% confidence", dict(value.settings)
         n, held_out = settings.pop("n"), settings.pop("held_out")
         parts = self.decision if isinstance(self.decision, list) else [self.decision]
         return paragraph(
-            f"Decision: {'; '.join(_show(_tidy(part), 4) for part in parts)}",
-            f"{sure}, its expected {noun} is at most {_show(self.gap.high, 4)} {worse} the best "
+            f"Decision: {'; '.join(show(_tidy(part), 4) for part in parts)}",
+            f"{sure}, its expected {noun} is at most {show(self.gap.high, 4)} {worse} the best "
             "possible (the optimality gap).",
             f"{sure}, its expected {noun} and the best possible (Z*) both lie between "
-            f"{_show(value.low, digits)} and {_show(value.high, digits)}.",
+            f"{show(value.low, digits)} and {show(value.high, digits)}.",
             f"Both statements hold together with at least {max(0, 200 * level - 100):.10g}% "
             "confidence, if the rows are independent draws from the conditions that the decision "
             "will meet.",

@@ -48,8 +48,8 @@ class Interval:
         return jsonable({name: value for name, value in vars(self).items() if name != "ends"})
 
     def __repr__(self) -> str:
-        digits = _digits_that_matter(self.estimate, self.standard_error)
-        low, high, estimate = (_show(x, digits) for x in (self.low, self.high, self.estimate))
+        digits = digits_that_matter(self.estimate, self.standard_error)
+        low, high, estimate = (show(x, digits) for x in (self.low, self.high, self.estimate))
         if np.all(np.isneginf(self.low)):
             where = f"is at most {high}"
         elif np.all(np.isposinf(self.high)):
@@ -58,7 +58,7 @@ class Interval:
             where = f"lies between {low} and {high}"
         each = " for each entry" if np.ndim(self.estimate) else ""
         how = "".join(
-            f", {name} = {_show(value, 3) if isinstance(value, float) else value}"
+            f", {name} = {show(value, 3) if isinstance(value, float) else value}"
             for name, value in self.settings.items()
         )
         return paragraph(
@@ -96,14 +96,14 @@ def jsonable(value: Any) -> Any:
     return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
-def _digits_that_matter(estimate: Any, standard_error: Any) -> int:
+def digits_that_matter(estimate: Any, standard_error: Any) -> int:
     """Four significant digits, or as many as show the first two of the standard error."""
     size, error = np.max(np.abs(estimate)), np.max(standard_error)
     return int(np.clip(np.log10(size / error) + 3, 4, 12)) if size > 0 and error > 0 else 6
 
 
-def _show(value: Any, digits: int) -> str:
+def show(value: Any, digits: int) -> str:
     if np.ndim(value):
-        formatter: Any = {"all": lambda x: _show(x, digits)}
+        formatter: Any = {"all": lambda x: show(x, digits)}
         return np.array2string(value, separator=", ", threshold=6, formatter=formatter)
     return f"{value:z,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:z,.{digits}g}"

@@ -122,10 +122,14 @@ class CuttingPlanePath:
         if self.whole or (len(bags) >= 400 and bags.shape[1] >= 200):  # too long to interpret
             solve_bags.compile()
         points = self.descend(bags, self.constraints, values, costs)
+        if costs.size and self.pieces:
+            self._break_ties(bags, values, points, costs)
         if costs.size:
             decisions[:] = points[:, self.cost.place[self.cost.form.decision]]
 
-    def descend(self, bags: Ints, constraints: Floats, values: Floats, costs: Floats) -> Floats:
+    def descend(
+        self, bags: Ints, constraints: Floats, values: Floats, costs: Floats, tilt: Any = 0
+    ) -> Floats:
         """Each bag's best (x, 1) with ``(x, 1) @ constraints ≥ 0``. Fills in values and costs."""
         pieces, recourse, local = (
             (self.pieces, LISTED, bags) if self.pieces else self._unlisted(bags)
@@ -138,7 +142,7 @@ class CuttingPlanePath:
         master = Master(np.ones(n), normals, offsets, m, *state, self.radius)
         centre, points = np.append(np.full(d, np.nan), 1), np.zeros((len(bags), d + 1))
         costs[:] = 0
-        problems = (local, self.cost.of_bags(bags), master, pieces, recourse)
+        problems = (local, self.cost.of_bags(bags) + tilt, master, pieces, recourse)
         solve_bags(len(bags), *problems, centre, np.zeros(d), values, points, costs)
         if costs.size:
             costs += self.cost.of_rows(points, bags)
@@ -154,6 +158,15 @@ class CuttingPlanePath:
             block = np.einsum("pci,c->pi", table[:count][..., rows], x[support]).max(axis=0)
             costs += block if j < pieces.n_costs else np.where(block > 1e-7, np.nan, 0)
         return costs
+
+    def _break_ties(self, bags: Ints, values: Floats, points: Floats, costs: Floats) -> None:
+        """Of tied solutions take the lowest, so that the choice does not depend on the units."""
+        tilt = np.append(np.linspace(1, 2, self.cost.d), 0) * 0.02 / bags.shape[1]
+        tilted, own_costs = np.full(len(bags), np.nan), np.empty_like(costs)
+        lowest = self.descend(bags, self.constraints, tilted, own_costs, tilt)
+        optimal = own_costs.mean(axis=1) <= values + 1e-11 * (1 + np.abs(values))
+        optimal &= ~np.isnan(tilted)
+        points[optimal], costs[optimal] = lowest[optimal], own_costs[optimal]
 
     def _unlisted(self, bags: Ints) -> tuple[Pieces, Recourse, Ints]:
         """An empty table for just these bags' rows, so that no answer depends on earlier calls."""
