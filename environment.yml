@@ -17,7 +17,6 @@ dependencies:
   - scipy>=1.15
   - tqdm>=4.66
   # The notebooks
-  - arch-py
   - jupyterlab
   - jupytext
   - matplotlib-base>=3.9
@@ -35,4 +34,4 @@ dependencies:
   - pytest-xdist
   - pip
   - pip:
-      - -e .[paper]
+      - -e .[paper]  # this repository, with arch (for its data) and typst

@@ -3,9 +3,9 @@
 import argparse
 import importlib
 import json
+import os
 import pkgutil
 import shutil
-import time
 import zlib
 from functools import partial
 from pathlib import Path
@@ -40,11 +40,16 @@ def seed_of(name, cell):
     return zlib.crc32(json.dumps([name, cell], sort_keys=True).encode())
 
 
+def cpu_seconds():
+    """Of this process, and of its children that have ended."""
+    return sum(os.times()[:4])
+
+
 def run_cell(name, cell):
-    study, seed, start = load(name), seed_of(name, cell), time.process_time()
+    study, seed, start = load(name), seed_of(name, cell), cpu_seconds()
     with threadpool_limits(1), parallel_config(backend="sequential"):
         rows = study.run(np.random.default_rng(seed), **cell)
-    seconds = round(time.process_time() - start, 2)
+    seconds = round(cpu_seconds() - start, 2)
     settings = pd.DataFrame([cell] * len(rows)).drop(columns=rows.columns, errors="ignore")
     table = pd.concat([settings, rows.reset_index(drop=True)], axis=1)
     return seed, table.assign(seed=seed, cell_seconds=seconds)

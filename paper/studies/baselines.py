@@ -3,7 +3,6 @@
 It is compiled once, untimed, and solved for each bag by the faster of HiGHS and Clarabel.
 """
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +12,8 @@ import numpy as np
 
 import cheapboot as cb
 from cheapboot.experiments import problems
+
+from .timing import timed
 
 
 @dataclass
@@ -146,13 +147,6 @@ CASES = {
     "200 assets": lambda: assets(200),
     "200 products": lambda: _new("large first stage", many_products, 200, 200, _lognormal),
 }
-
-
-def timed(function, *arguments, **options):
-    """CPU seconds of a call, and its result."""
-    start = time.process_time()
-    result = function(*arguments, **options)
-    return time.process_time() - start, result
 
 
 def loop(case, data, bags, seconds):

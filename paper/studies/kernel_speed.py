@@ -6,39 +6,25 @@ linear kernels. The two alternate, and each keeps its best time. `ratio` is dens
 `peak_mb` is the most memory held by a fresh process, imports included.
 """
 
-import subprocess
-import sys
-import time
-
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
 from cheapboot import kernel_test
 
+from .timing import in_fresh_process, timed
+
 BANDWIDTHS = np.geomspace(1, 10, 20)
-MEASURE = """
-import re, time, numpy, cheapboot
-from pathlib import Path
-from threadpoolctl import threadpool_limits
-x, y = (numpy.random.default_rng(k).normal(size=(k, {dimension})) for k in ({m}, {n} + 1))
-test, start = cheapboot.kernel_test, time.process_time()
-with threadpool_limits(1):
-    test(x, y[1:], n_resamples={n_resamples}, rng=0, progress=False)
-status = Path("/proc/self/status")  # Linux only
-peak = re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1] if status.exists() else "nan"
-print(time.process_time() - start, float(peak) * 1024 / 1e6)
-"""
 
 
 def cells(full):
-    timed = [(100, 100, 10, "default"), (500, 500, 10, "default")]
+    sizes = [(100, 100, 10, "default"), (500, 500, 10, "default")]
     if full:
-        timed += [(2000, 2000, d, "default") for d in (2, 10, 100)]
-        timed += [(2400, 1600, 10, "default"), (5000, 5000, 10, "default")]
-        timed += [(m, 4000 - m, 10, "20 Gaussian") for m in (2000, 2400)]
+        sizes += [(2000, 2000, d, "default") for d in (2, 10, 100)]
+        sizes += [(2400, 1600, 10, "default"), (5000, 5000, 10, "default")]
+        sizes += [(m, 4000 - m, 10, "20 Gaussian") for m in (2000, 2400)]
     large = 20_000 if full else 1000
-    plan = [("time", *case, 500) for case in timed]
+    plan = [("time", *case, 500) for case in sizes]
     plan += [("memory", large, n, 10, "default", 999) for n in (large, large - 1)]
     keys = ("measure", "m", "n", "dimension", "kernels", "n_resamples")
     return [dict(zip(keys, case, strict=True)) for case in plan]
@@ -63,16 +49,14 @@ def dense(x, y, ladders, n_resamples, rng):
     return forms
 
 
-def seconds(call):
-    start = time.process_time()
-    call()
-    return time.process_time() - start
+def one_test(seed, m, n, dimension, n_resamples):
+    x, y = np.split(np.random.default_rng(seed).normal(size=(m + n, dimension)), [m])
+    return timed(kernel_test, x, y, n_resamples=n_resamples, rng=seed, progress=False)[0]
 
 
 def run(rng, measure, m, n, dimension, kernels, n_resamples):
     if measure == "memory":
-        script = MEASURE.format(m=m, n=n, dimension=dimension, n_resamples=n_resamples)
-        taken, peak = map(float, subprocess.check_output([sys.executable, "-c", script]).split())
+        taken, peak = in_fresh_process(one_test, rng.integers(2**32), m, n, dimension, n_resamples)
         return pd.DataFrame([{"seconds": taken, "peak_mb": peak}])
     x, y = rng.normal(size=(m, dimension)), rng.normal(size=(n, dimension))
     chosen, ladders = BANDWIDTHS, {"sqeuclidean": BANDWIDTHS}
@@ -84,7 +68,7 @@ def run(rng, measure, m, n, dimension, kernels, n_resamples):
         lambda: kernel_test(x, y, kernels=chosen, n_resamples=n_resamples, rng=rng, progress=False),
         lambda: dense(x, y, ladders, n_resamples, rng),
     )
-    ours, theirs = np.min([[seconds(f) for f in calls] for _ in range(2 + 4000 // m)], axis=0)
+    ours, theirs = np.min([[timed(f)[0] for f in calls] for _ in range(2 + 4000 // m)], axis=0)
     return pd.DataFrame([{"seconds": ours, "dense_seconds": theirs, "ratio": theirs / ours}])
 
 

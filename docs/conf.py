@@ -1,0 +1,28 @@
+"""The HTML book. Its source folder is the repository, so that links work here and on disk alike."""
+
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parent))  # so that MyST finds `jupyter_anchor`
+
+project = html_title = "cheapboot"
+author = "The cheapboot maintainers"
+copyright = f"2027, {author}"
+
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx-mathjax-offline"]
+root_doc = "docs/index"
+include_patterns = ["README.md", "docs/*.md", "docs/*.rst", "notebooks/*.ipynb"]
+html_theme = "sphinx_book_theme"
+html_theme_options = {"use_download_button": False}
+html_copy_source = False
+
+nb_execution_mode = "off"  # the stored outputs, which `nox -s tests` verifies
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+myst_heading_slug_func = "conf.jupyter_anchor"
+default_role = "code"
+autodoc_typehints = "none"
+
+
+def jupyter_anchor(heading):
+    return heading.replace(" ", "-")

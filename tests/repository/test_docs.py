@@ -1,0 +1,43 @@
+"""The README and the docs: their code runs, their links work, their figures are current."""
+
+import re
+
+import pytest
+
+from paper import build, pages
+from paper.studies import ROOT
+
+EXAMPLE = re.compile(r"```python\n(.*?)```(?:\n+```text\n(.*?)```)?", re.DOTALL)
+WITH_CODE = [page for page in pages.PAGES if EXAMPLE.search(page.read_text("utf-8"))]
+
+
+@pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
+def test_the_examples_run_and_print_what_is_shown(page, capsys):
+    names = {}
+    for code, shown in EXAMPLE.findall(page.read_text("utf-8")):
+        exec(code, names)
+        assert capsys.readouterr().out == shown or not shown
+
+
+@pytest.mark.parametrize("page", pages.PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)[^)]*\)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_pages_show_the_committed_results():
+    stale = [page.name for page, text in pages.filled().items() if page.read_text("utf-8") != text]
+    assert not stale, "run: nox -s refresh"
+
+
+def test_the_paper_builds_and_a_missing_result_stops_it():
+    facts = build.all_facts()
+    assert build.typeset(facts).startswith(b"%PDF")
+    del facts["numbers"]["claims"]
+    with pytest.raises(Exception, match="claims"):
+        build.typeset(facts)
+
+
+def test_the_readme_lists_every_notebook():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [path.name for path in ROOT.glob("notebooks/*.ipynb") if path.name not in readme] == []
