@@ -58,7 +58,11 @@ class Statistic:
         rows = self.rows.take(bag, axis=0)
         if hasattr(rows, "iloc"):
             rows = rows.reset_index(drop=True)  # repeated labels would break alignment
-        value = np.asarray(self.function(rows), dtype=float)
+        try:
+            value = np.asarray(self.function(rows), dtype=float)
+        except TypeError:
+            as_numbers(self.rows)  # if text is the cause, say where it is
+            raise
         self._check_shape(value.shape)
         return value
 
