@@ -110,6 +110,7 @@ table = pd.read_csv("../paper/results/paper_coverage.csv")
 pooled = paper_coverage.pooled(table).set_index(["method", *paper_coverage.POINT])
 literal = pooled.loc["literal"]
 shortcut = pooled.loc["shortcut"].loc[literal.index]
+assert pooled.replications.min() >= 1000
 print(pooled.groupby("method").replications.agg(points="size", replications="min"))
 
 
@@ -162,7 +163,7 @@ assert as_reported(2)
 assert as_reported(3)
 
 # %% [markdown]
-# With replacement, coverage is within about two points of 95% even when a bag is nearly as large as
+# With replacement, coverage is within three points of 95% even when a bag is nearly as large as
 # the data. Going from one resample to two cuts the width by more than half, as
 # [the $t$ limit predicts](01_cheap_bootstrap_t_limit.ipynb). Now without replacement:
 
@@ -173,8 +174,8 @@ assert as_reported(4)
 assert as_reported(5)
 
 # %% [markdown]
-# The paper's findings are reproduced. But the left of Figure 4 falls short of 95%, most of all for
-# large $B$, while the left of Figures 3 and 5 overshoots.
+# The paper's findings are reproduced. But the left of Figure 4 (and less so of Figure 2) falls
+# short of 95%, most of all for large $B$, while the left of Figures 3 and 5 overshoots.
 #
 # ## Why $n/k$ is what matters
 #
@@ -273,7 +274,7 @@ assert at_least(measured.low_below_z_star, 0.95, error)
 #   did not compare them point by point with its pictures.
 # - **Simulated with a shortcut:** $k = 5000$ beyond the smallest $n$. The shortcut agrees with the
 #   literal algorithm wherever both were run.
-# - **Found:** when $n/k$ is 2 or less, coverage can be four points short of 95% or two points over.
+# - **Found:** when $n/k$ is 2 or less, coverage runs from about 90% to about 97%.
 # - **Not shown:** anything about other problems, or about $D$ much below $n$. For the latter see
 #   [finite bagging](05_finite_bagging.ipynb).
 #
