@@ -177,7 +177,7 @@ def test_memory_does_not_grow_with_the_number_of_bags():
     [
         ([1, np.nan, 3], np.mean, {}, "row 1, column 0"),
         (pd.DataFrame({"y": [1, np.inf, 3]}), np.mean, {}, "row 1, column 'y'"),
-        (pd.Series([1, "n/a", 3] * 20), np.mean, {"rng": 0}, "'n/a' at row 1"),
+        (pd.Series([1, "n/a", 3] * 20), np.mean, {}, "'n/a' at row 1"),
         ([1.0], np.mean, {}, "at least 2"),
         (pd.Series([1.0]), np.mean, {}, "at least 2"),
         (DATA, np.mean, {"n_resamples": 0}, "n_resamples"),
