@@ -177,7 +177,7 @@ assert as_reported(5)
 # The paper's findings are reproduced. But the left of Figure 4 (and less so of Figure 2) falls
 # short of 95%, most of all for large $B$, while the left of Figures 3 and 5 overshoots.
 #
-# ## Why $n/k$ is what matters
+# ## Why the ratio of sizes is what matters
 #
 # For problem (15) the bagged estimate is nearly a function of the data's mean $m$ alone:
 #
@@ -237,7 +237,7 @@ assert exceeds(0.95, small.coverage.mean(), rate_error(0.95, small.replications.
 # $k = 5000$ it is 1.8 away. So the good behaviour at $k = 5000$ is a property of this problem, and no
 # reason to trust a small $n/k$ elsewhere. None of this contradicts Theorem 5, which is a limit.
 #
-# ## Breaking it: $W_k$ is not $Z^*$
+# ## Breaking it: the target is not the optimal value
 #
 # It is tempting to read the interval as one for the optimal value $Z^*$. But it shrinks about $W_k$,
 # which lies below $Z^*$. With $k$ fixed, more data makes the mistake *worse*.
