@@ -138,7 +138,7 @@ We confirmed #n("errata") errata, each shown by a notebook cell. In the bagging 
 + The lower end of the two-sided interval is below $W_k$ with limiting probability
   $1 - alpha slash 2$, not $1 - alpha$. The slip is on the safe side.
 
-In the stability paper:
+#block(sticky: true)[In the stability paper:]
 
 4. Proposition 1, $P(X in A_(6 epsilon)) >= P(Y in A) - d_cal(F) slash epsilon^3$, fails for large
   $epsilon$: take $X = 19$, $Y = 0$, $A = {0}$ and $epsilon = 3$. For any width $w$, the factor
