@@ -165,11 +165,12 @@ assert limit(same_rows, "2/5") == 0 and limit(same_rows, "1/2") == -2 * u * sp.t
 
 # %%
 VALUES = np.array([-1, 0, 1]) * np.sqrt(2)
+[counting] = rng.spawn(1)  # its own stream, since NumPy versions draw large counts differently
 
 
 def moments(n, mean):
     """The means of y and y² in 2,000 samples, from the three-point law with this mean."""
-    shares = rng.multinomial(n, [0.25, 0.5, 0.25] + mean * VALUES / 4, size=2000) / n
+    shares = counting.multinomial(n, [0.25, 0.5, 0.25] + mean * VALUES / 4, size=2000) / n
     return shares @ VALUES, shares @ VALUES**2
 
 

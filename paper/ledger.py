@@ -45,7 +45,7 @@ class Cell:
 
     @property
     def url(self):
-        return f"../notebooks/{self.notebook}.ipynb#{quote(self.section.replace(' ', '-'), ',:')}"
+        return f"../notebooks/{self.notebook}.ipynb#{quote(self.section.replace(' ', '-'), ',:?')}"
 
 
 def cells():
