@@ -13,7 +13,7 @@ extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx-ma
 root_doc = "docs/index"
 include_patterns = ["README.md", "docs/*.md", "docs/*.rst", "notebooks/*.ipynb"]
 html_theme = "sphinx_book_theme"
-html_theme_options = {"use_download_button": False}
+html_theme_options = {"use_download_button": False, "navbar_persistent": []}
 html_copy_source = False
 
 nb_execution_mode = "off"  # the stored outputs, which `nox -s tests` verifies
