@@ -73,7 +73,8 @@ def refresh(session):
 def lab(session):
     """Open JupyterLab on the notebooks."""
     install(session, "lab")
-    session.run("jupyter", "lab", "--preferred-dir", str(ROOT / "notebooks"), *session.posargs)
+    start = f"--FileContentsManager.preferred_dir={ROOT / 'notebooks'}"
+    session.run("jupyter", "lab", start, *session.posargs)
 
 
 @nox.session
