@@ -1,5 +1,6 @@
 """What nbval cannot see: that each pair is in sync, was executed, and backs its claims."""
 
+import shutil
 from dataclasses import replace
 
 import jupytext
@@ -8,7 +9,7 @@ import pytest
 
 from paper import ledger
 from tests.tools.faults import all_faults, planted
-from tests.tools.notebooks import NOTEBOOKS, sources
+from tests.tools.notebooks import NOTEBOOKS, ROOT, sources
 
 CELLS = list(ledger.cells())
 
@@ -29,6 +30,16 @@ def test_the_pair_is_in_sync_and_was_executed(source):
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     outputs = [output for cell in code for output in cell.outputs]
     assert not [o for o in outputs if o.output_type == "error" or o.get("name") == "stderr"]
+
+
+def test_jupyterlab_opens_a_pair_with_its_outputs(tmp_path):
+    (tmp_path / "notebooks").mkdir()
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    for suffix in ".ipynb", ".py":
+        shutil.copy(sources()[0].with_suffix(suffix), tmp_path / "notebooks" / f"pair{suffix}")
+    manager = jupytext.TextFileContentsManager(root_dir=str(tmp_path))
+    cells = manager.get("notebooks/pair.ipynb")["content"].cells
+    assert any(cell.get("outputs") for cell in cells)
 
 
 def test_every_numbered_claim_has_an_asserting_cell():

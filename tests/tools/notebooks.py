@@ -32,6 +32,7 @@ def refresh(source):
         cell.id = f"cell-{number}"
         cell.metadata.pop("lines_to_next_cell", None)
     nbformat.write(notebook, source.with_suffix(".ipynb"))
+    source.touch()  # JupyterLab will not open a pair whose source is the older
 
 
 if __name__ == "__main__":
