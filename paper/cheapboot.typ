@@ -338,8 +338,11 @@ A cost that is affine in the data needs only each bag's mean. Over a whole run o
 problem (15), we are #n("speed_affine_v") times as fast with replacement and #n("speed_affine_u") times
 without. Fewer bags and faster bags multiply: on the newsvendor, our default bound is finished
 #n("speed_finished") times sooner than Algorithm 1 with $D = n^1.1$ on the baseline. A million rows take
-#n("million_seconds") seconds and #n("million_mb") MB. The kernel test, with 2,000 rows a side, is
+#n("million_seconds") seconds and #n("million_mb") MB (@scaling). The kernel test, with 2,000 rows a side, is
 #n("speed_kernel") times as fast as one dense single-precision product for each kernel.
+
+#figure(plot("scaling", width: 84%), caption: [Time and memory against the size of the job (study
+  `scaling`). Memory includes the interpreter and its imports.]) <scaling>
 
 = Limits
 
@@ -368,6 +371,7 @@ figures, in the time that @studies gives, and `nox -s paper` then rebuilds this 
   Study: [Shown in], saa_bias: [@bias], paper_coverage: [@coverage], coverage_map: [@map],
   stacking_coverage: [@stacking], few_bags: [@few_bags], default_coverage: [@default_coverage],
   compare_bounds: [@rivals], kernel_power: [@kernel_powers], speed: [@speed_bags],
+  scaling: [@scaling],
 )
 #results("studies", text-columns: (0, 1, 2), widths: (auto, auto, 1fr, auto), size: 8.5pt,
   edit: ((study, ..rest)) => (study, shown.at(study, default: [the text]), ..rest),
