@@ -300,7 +300,7 @@ sizes.rename(columns={"width": "slack"}).round(3)
 # ## The default at other sizes, and for gaps
 #
 # A second study, `default_coverage`, tries the default alone at $n$ = 50, 200 and 1,000, with 2,000
-# replications a cell (a few hundred for the costly substitution problem). It checks up to five statements:
+# replications a cell. It checks up to five statements:
 # the bound on $Z^*$; the gap of a fixed candidate; the gap of a candidate fitted to the same rows;
 # and the two intervals of `certify`.
 

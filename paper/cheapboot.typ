@@ -255,7 +255,7 @@ lies on average #n("slack_linear") below $Z^*$ on problem (15), #n("slack_CVaR")
 
 #results("default_coverage", [The default's least coverage over 50 to 1,000 rows (study
   `default_coverage`). A "fitted" gap is that of a candidate fitted to the same rows. A case has
-  2,000 data sets or more, so its standard error is about 0.005; substitution has a few hundred.])
+  2,000 data sets or more, so its standard error is about 0.005.])
 
 == The rivals
 

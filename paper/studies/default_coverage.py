@@ -7,7 +7,7 @@
 `width` is the mean distance from a one-sided bound to the truth (its slack), and the mean width of
 the two-sided "certified value". `a` and `delta` place a near tie. Its gaps do not depend on `a`, so
 they run at a = 0 alone; `certify` runs there and at a = −1.5.
-The costly substitution problem has only the first two statements, fewer replications and no widths.
+The costly substitution problem has only the first two statements, and no widths.
 """
 
 from functools import partial
@@ -27,7 +27,6 @@ REFERENCE = [
     "linear", "CVaR", "newsvendor", "farmer", "noisy farmer", "portfolio", "integer recourse",
 ]  # fmt: skip
 TIES = list(product([-3, -1.5, -1, 0, 1.5, 3], [0, 1, 2, 3, 12]))
-SUBSTITUTION = [(50, 300), (200, 300), (1000, 200)]  # (n, replications)
 STATEMENTS = ["value", "gap", "fitted gap", "certified value", "certified gap"]
 
 
@@ -44,9 +43,7 @@ def cells(full):
         places.append({"problem": "near tie", "n": n, "a": a, "delta": delta})
     counts = {("minus lognormal", 100): 10000}
     chosen = [x | {"replications": counts.get((x["problem"], x["n"]), 2000)} for x in places]
-    return chosen + [
-        {"problem": "substitution", "n": n, "replications": count} for n, count in SUBSTITUTION
-    ]
+    return chosen + [{"problem": "substitution", "n": n, "replications": 2000} for n in SIZES]
 
 
 def trial(problem, n, a, delta, rng):
