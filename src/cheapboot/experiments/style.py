@@ -9,9 +9,8 @@ from cycler import cycler
 from .checks import rate_error
 
 # The Okabe–Ito palette. Black is kept for theory.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = COLORS = (
-    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#777777",
-)  # fmt: skip
+COLORS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#777777")
+BLUE, ORANGE, GREEN, *_, GREY = COLORS
 
 
 def use_style() -> None:

@@ -96,6 +96,7 @@ class ConicBagSolver:
         """One row for each set of equal rows, in order of appearance, and each row's set."""
         if not self.merges_rows:
             return rows, np.arange(len(rows))
+        # Compare rows as bytes. The zeros give a key even to a row with no features.
         keyed = np.column_stack([self.features[rows], np.zeros(len(rows))])
         keys = np.ascontiguousarray(keyed).view(f"V{keyed.shape[1] * 8}").ravel()
         _, first, where = np.unique(keys, return_index=True, return_inverse=True)

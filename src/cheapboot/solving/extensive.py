@@ -46,16 +46,16 @@ class ExtensiveForm:
         self.col_at, col_counts = _places(col_class, count, 3)
         n = self.n = col_counts[:2].sum()
         self.col_at[:, ~free] = n
-        self.has_variable = form.row_kind == CURVED
-        self.has_variable[form.row[free[form.col] & ~form.in_cost]] = True
-        row_class = np.where(self.has_variable, 2 * form.row_kind + ~form.shared_rows, 6)
+        has_variable = form.row_kind == CURVED
+        has_variable[form.row[free[form.col] & ~form.in_cost]] = True
+        row_class = np.where(has_variable, 2 * form.row_kind + ~form.shared_rows, 6)
         row_at, row_counts = _places(row_class, count, 7)
         m = row_counts[:6].sum()
 
         factor = np.where(free, 1, self.known)
         values, cols = self.values * factor[form.col], self.col_at[:, form.col]
         inside = np.flatnonzero(~form.in_cost)
-        inside = inside[self.has_variable[form.row[inside]]]
+        inside = inside[has_variable[form.row[inside]]]
         take = np.zeros(values.shape, bool)
         take[0, inside] = take[:, inside[~form.shared_rows[form.row[inside]]]] = True
         rows = row_at[:, np.where(form.in_cost, 0, form.row)] if form.n_rows else cols
